@@ -1,0 +1,1 @@
+"""holdover finds state that outlives its task."""

@@ -1,0 +1,1 @@
+"""The reset contract and the settings."""

@@ -1,0 +1,70 @@
+"""The shape of holdover.toml."""
+
+from datetime import date
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Retention(_Table, frozen=True):
+    """How long service-side conversations and responses may be kept, and who deletes them."""
+
+    days: Annotated[int, Meta(ge=0)] | None = None
+    owner: str = ""
+
+
+class Review(_Table, frozen=True):
+    """When the exceptions are looked at again, and by whom."""
+
+    by: date | None = None
+    owner: str = ""
+
+
+class Allow(_Table, frozen=True):
+    """State that may be carried from one task to another."""
+
+    path: Text
+    reason: Text
+    review: date | None = None  # without it, the workflow's review date applies
+
+
+class Contract(_Table, frozen=True):
+    """The seven answers for one workflow. An answer left out is not checked."""
+
+    creation: Literal["per-task", "per-conversation", "shared"] | None = None
+    shared_executors: tuple[str, ...] | None = None
+    carries_forward: Literal["nothing", "conversation", "tenant"] | None = None
+    reset: Literal["new-instance", "before-task"] | None = None
+    retention: Retention | None = None
+    review: Review | None = None
+    evidence: Text | None = None
+    on_leak: Literal["report", "block"] = "report"
+    allow: tuple[Allow, ...] = ()
+
+
+class Settings(_Table, frozen=True):
+    """holdover's settings, and the reset contract of each workflow by name."""
+
+    disabled: bool = False
+    journal: Text | None = None
+    journal_max_bytes: Annotated[int, Meta(ge=4096)] = 64 * 1024 * 1024
+    tenant_key: Text = "tenant.id"
+    conversation_key: Text = "gen_ai.conversation.id"
+    plain_scope: bool = False
+    allow: tuple[Allow, ...] = ()
+    workflow: dict[str, Contract] = {}
+
+    def allowance(self, workflow: str, path: str) -> Allow | None:
+        """The exception that covers this path, or something that the path lies within."""
+        contract = self.workflow.get(workflow)
+        for entry in (*(contract.allow if contract else ()), *self.allow):
+            if path == entry.path or fnmatchcase(path, entry.path) or fnmatchcase(path, f"{entry.path}.*"):
+                return entry
+        return None

@@ -1,0 +1,1 @@
+"""Tasks, and one module for each kind of finding."""

@@ -1,0 +1,83 @@
+"""The guard around holdover's own code, and the tally of how holdover itself is doing."""
+
+import logging
+import os
+import threading
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+logger = logging.getLogger("holdover")
+
+errors: Counter[str] = Counter()  # by reason: "internal", "config", "journal" or "callback"
+last_error: dict[str, float] = {}
+missing_hooks: set[str] = set()
+_logged: set[str] = set()
+_spent = 0.0
+_lock = threading.RLock()
+
+
+def guarded(function: Callable[P, R]) -> Callable[P, R | None]:
+    """Runs one step of holdover at a time, times it, and turns a fault in it into None."""
+
+    @wraps(function)
+    def guard(*args: P.args, **kwargs: P.kwargs) -> R | None:
+        global _spent
+        with _lock:
+            began = time.perf_counter()
+            try:
+                return function(*args, **kwargs)
+            except Exception as error:
+                failed("internal", f"internal error in {function.__name__}: {describe(error)}")
+                return None
+            finally:
+                _spent += time.perf_counter() - began
+
+    return guard
+
+
+def failed(reason: str, message: str) -> None:
+    """Counts a failure, and logs it the first time."""
+    errors[reason] += 1
+    last_error[reason] = time.time()
+    warn_once(f"{message}. The program is not affected")
+
+
+def hook_missing(name: str, blind_to: str) -> None:
+    missing_hooks.add(name)
+    warn_once(f"this framework release has no {name}, so holdover is blind to {blind_to}")
+
+
+def warn_once(message: str) -> None:
+    if message not in _logged and len(_logged) < 1000:
+        _logged.add(message)
+        logger.warning("holdover: %s", message)
+
+
+def describe(error: BaseException) -> str:
+    """An exception's type and place. Its message is left out, since it may quote a user."""
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    places = " < ".join(f"{os.path.basename(file)}:{line}" for file, line in reversed(frames[-3:]))
+    return f"{type(error).__name__} at {places}"
+
+
+def seconds_spent() -> float:
+    return _spent
+
+
+def reset() -> None:
+    """Starts afresh. After a fork the lock's owner may be gone, and the counts are the parent's."""
+    global _lock, _spent
+    _lock, _spent = threading.RLock(), 0.0
+    for tally in (errors, last_error, _logged):
+        tally.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=reset)

@@ -1,0 +1,1 @@
+"""Where records go: OpenTelemetry, the journal, the terminal and HTML."""

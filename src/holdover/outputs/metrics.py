@@ -1,0 +1,131 @@
+"""holdover's metrics.
+
+Most are observable: a run only adds to a dict, and nothing is lost when the application sets its
+provider late. `findings` is synchronous so that it carries an exemplar of the leaking trace.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
+
+from holdover import health
+from holdover.records import KINDS, SEVERITIES, Finding, Record, ResetRecord, RunRecord
+
+PREFIX = "agent_framework.holdover."  # the framework's metric views drop every other prefix
+MOST_WORKFLOWS = 100
+MOST_REPLANS = 10
+
+Series = defaultdict[tuple[str, ...], float]
+
+
+class Metrics:
+    def __init__(self, provider: MeterProvider) -> None:
+        self._meter = meter = provider.get_meter("holdover")
+        self._workflows: set[str] = set()
+        self._all: list[Series] = []
+        self._findings = meter.create_counter(PREFIX + "findings", "{finding}", "Findings.")
+        count, gauge = meter.create_observable_counter, meter.create_observable_gauge
+        own = self._series
+        self._last_finding = own(gauge, "last_finding", "s", "When the latest finding was made.", "kind", "severity")
+        self._runs = own(count, "runs", "{run}", "Runs, by how they started: clean, carried or unchecked.", "start")
+        self._crossings = own(count, "tenant_crossings", "{finding}", "Findings whose state crossed tenants.")
+        self._wasted = own(count, "wasted_tokens", "{token}", "Input tokens spent on leaked state.", "kind")
+        self._replans = own(count, "replans", "{replan}", "Magentic resets and replans.")
+        self._resets = own(count, "resets", "{reset}", "Resets that held or failed.", "trigger", "outcome")
+        self._replan_calls = own(count, "replan.calls", "{call}", "Agents' first model calls in each plan.", "replan")
+        self._replan_tokens = own(count, "replan.input_tokens", "{token}", "Input tokens of those calls.", "replan")
+        self._unchecked = own(count, "unchecked", "{path}", "State that was not read, or not this time.", "reason")
+        observe = self._observe
+        observe(count, "time_spent", "s", "Time spent inside holdover.", (), lambda: {(): health.seconds_spent()})
+        observe(count, "internal_errors", "{error}", "Faults in holdover.", ("reason",), _by_reason(health.errors))
+        observe(gauge, "last_error", "s", "When holdover last failed.", ("reason",), _by_reason(health.last_error))
+        observe(gauge, "missing_hooks", "{hook}", "Hook points not found.", (), lambda: {(): len(health.missing_hooks)})
+        self._last_blind = own(gauge, "last_blind", "s", "When state last was too large or deep to read.")
+
+    def _series(self, create: Callable[..., object], name: str, unit: str, description: str, *labels: str) -> Series:
+        series: Series = defaultdict(int)
+        self._all.append(series)
+        self._observe(create, name, unit, description, ("workflow", *labels), series.copy)
+        return series
+
+    @staticmethod
+    def _observe(
+        create: Callable[..., object],
+        name: str,
+        unit: str,
+        description: str,
+        labels: tuple[str, ...],
+        read: Callable[[], Mapping[tuple[str, ...], float]],
+    ) -> None:
+        def callback(_: CallbackOptions) -> list[Observation]:
+            return [Observation(value, dict(zip(labels, key, strict=True))) for key, value in read().items()]
+
+        create(PREFIX + name, [callback], unit, description)
+
+    def label(self, workflow: str) -> str:
+        """The workflow's label. Its first use starts the finding counters at 0, so that the first leak is a rise."""
+        if workflow not in self._workflows:
+            if len(self._workflows) >= MOST_WORKFLOWS:
+                return "other"
+            self._workflows.add(workflow)
+            for kind in KINDS:
+                for severity in SEVERITIES:
+                    self._findings.add(0, {"workflow": workflow, "kind": kind, "severity": severity})
+        return workflow
+
+    def record(self, record: Record) -> None:
+        workflow = self.label(record.workflow)
+        if isinstance(record, RunRecord):
+            self._runs[workflow, record.start] += 1
+            for call in record.replan_calls:
+                replan = str(call.replan) if call.replan < MOST_REPLANS else f"{MOST_REPLANS}+"
+                self._replan_calls[workflow, replan] += 1
+                self._replan_tokens[workflow, replan] += call.input_tokens
+        elif isinstance(record, Finding):
+            self._findings.add(1, {"workflow": workflow, "kind": record.kind, "severity": record.severity})
+            self._last_finding[workflow, record.kind, record.severity] = record.time
+            self._crossings[workflow,] += record.crossed_tenants
+        elif isinstance(record, ResetRecord):
+            self._resets[workflow, record.trigger, "held" if record.held else "failed"] += 1
+
+    def wasted(self, workflow: str, kind: str, tokens: int) -> None:
+        self._wasted[self.label(workflow), kind] += tokens
+
+    def replanned(self, workflow: str) -> None:
+        self._replans[self.label(workflow),] += 1
+
+    def unchecked(self, workflow: str, reason: str, count: int, now: float) -> None:
+        self._unchecked[self.label(workflow), reason] += count
+        if reason in ("too-large", "too-deep"):
+            self._last_blind[self.label(workflow),] = now
+
+    def forget(self) -> None:
+        for series in self._all:
+            series.clear()
+
+
+def _by_reason(values: Mapping[str, float]) -> Callable[[], Mapping[tuple[str, ...], float]]:
+    return lambda: {(reason,): value for reason, value in dict(values).items()}
+
+
+# A meter keeps the first callback registered under a name, so each provider gets one Metrics for good.
+_by_provider: WeakKeyDictionary[MeterProvider, Metrics] = WeakKeyDictionary()
+
+
+def metrics_for(provider: MeterProvider) -> Metrics:
+    if provider not in _by_provider:
+        _by_provider[provider] = Metrics(provider)
+    return _by_provider[provider]
+
+
+def _forget_parent(metrics: Mapping[MeterProvider, Metrics]) -> None:
+    for each in metrics.values():
+        each.forget()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=partial(_forget_parent, _by_provider))

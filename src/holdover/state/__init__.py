@@ -1,0 +1,1 @@
+"""Walking and fingerprinting Python objects, without running their code."""
