@@ -1,0 +1,108 @@
+"""Reads holdover.toml and the HOLDOVER_* variables. This is on the start-up path, so it imports little."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from holdover.contract.model import Settings
+from holdover.errors import ConfigError
+
+DEFAULT_FILE = Path("holdover.toml")
+
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+_OVERRIDABLE = ("disabled", "journal", "journal_max_bytes", "tenant_key", "conversation_key", "plain_scope")
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """The settings in force: the file's, overridden by the variables. Raises ConfigError."""
+    try:
+        file = settings_file(path)
+        return replace(
+            read_settings(file) if file else Settings(),
+            **{name: value for name in _OVERRIDABLE if (value := _variable(name)) is not None},
+        )
+    except ConfigError:
+        fallback = environment_settings()
+        if fallback.disabled:  # the off switch has to work when everything else is wrong
+            return fallback
+        raise
+
+
+def environment_settings() -> Settings:
+    """The defaults, overridden by those variables that are valid."""
+    valid = {}
+    for name in _OVERRIDABLE:
+        with suppress(ConfigError):
+            if (value := _variable(name)) is not None:
+                valid[name] = value
+    return Settings(**valid)
+
+
+def settings_file(path: Path | None = None) -> Path | None:
+    """The file that holds the settings, if there is one."""
+    if path is not None:
+        return path
+    if named := os.environ.get("HOLDOVER_CONFIG"):
+        return Path(named)
+    return DEFAULT_FILE if os.path.lexists(DEFAULT_FILE) else None
+
+
+def read_settings(file: Path) -> Settings:
+    """What one file says, with its paths made absolute."""
+    document = _parse(file)
+    try:
+        settings = msgspec.convert(document, Settings)
+    except msgspec.ValidationError as error:
+        from holdover.contract.mistakes import first_mistake
+
+        raise ConfigError(f"{file}: {first_mistake(document) or error}") from None
+    workflows = {
+        name: replace(contract, evidence=_absolute(contract.evidence, file.parent))
+        for name, contract in settings.workflow.items()
+    }
+    return replace(settings, journal=_absolute(settings.journal, file.parent), workflow=workflows)
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"{file}: cannot read the settings: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file}: expected UTF-8 text; save the file as UTF-8") from None
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        from holdover.contract.mistakes import syntax_mistake
+
+        raise ConfigError(f"{file}: {syntax_mistake(text, error)}") from None
+
+
+def _absolute(path: str | None, folder: Path) -> str | None:
+    try:
+        return path and os.path.abspath(folder / os.path.expanduser(path))
+    except OSError as error:
+        raise ConfigError(f"cannot find the working folder, which {path} is relative to: {error.strerror}") from None
+
+
+def _variable(name: str) -> Any:
+    """The value that a variable gives to a setting, or None if it is not set."""
+    variable = f"HOLDOVER_{name.upper()}"
+    text = os.environ.get(variable, "").strip()
+    if not text:
+        return None
+    if name == "journal":
+        return _absolute(text, Path())
+    try:
+        value = _SWITCH.get(text.lower(), text) if isinstance(getattr(Settings(), name), bool) else text
+        return getattr(msgspec.convert({name: value}, Settings, strict=False), name)
+    except msgspec.ValidationError:
+        from holdover.contract.mistakes import expected_of
+
+        raise ConfigError(f"{variable}: expected {expected_of(name)}, got {text!r}") from None
