@@ -20,16 +20,20 @@ _OVERRIDABLE = ("disabled", "journal", "journal_max_bytes", "tenant_key", "conve
 def load_settings(path: Path | None = None) -> Settings:
     """The settings in force: the file's, overridden by the variables. Raises ConfigError."""
     try:
-        file = settings_file(path)
-        return replace(
-            read_settings(file) if file else Settings(),
-            **{name: value for name in _OVERRIDABLE if (value := _variable(name)) is not None},
-        )
+        return valid_settings(settings_file(path))
     except ConfigError:
         fallback = environment_settings()
         if fallback.disabled:  # the off switch has to work when everything else is wrong
             return fallback
         raise
+
+
+def valid_settings(file: Path | None) -> Settings:
+    """As `load_settings`, but a mistake is an error even when holdover is switched off."""
+    return replace(
+        _read(file) if file else Settings(),
+        **{name: value for name in _OVERRIDABLE if (value := _variable(name)) is not None},
+    )
 
 
 def environment_settings() -> Settings:
@@ -51,7 +55,7 @@ def settings_file(path: Path | None = None) -> Path | None:
     return DEFAULT_FILE if os.path.lexists(DEFAULT_FILE) else None
 
 
-def read_settings(file: Path) -> Settings:
+def _read(file: Path) -> Settings:
     """What one file says, with its paths made absolute."""
     document = _parse(file)
     try:

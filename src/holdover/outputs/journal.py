@@ -8,6 +8,7 @@ import re
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -48,6 +49,8 @@ class Journal:
                 if os.fstat(file.fileno()).st_size:
                     file.seek(0)
                     head = file.read(4096).lstrip(PADDING)
+            if self.path.is_file():
+                self.path = self.path.resolve()  # rotate the file itself, not a link to it
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise HoldoverError(f"cannot write the journal {path}: {cause}") from None
@@ -109,12 +112,10 @@ class Journal:
                 return True
 
     def _rotate(self, full: os.stat_result) -> bool:
-        live = Path(os.path.realpath(self.path))
         try:
-            if os.path.samestat(full, live.stat()):  # otherwise another process has just rotated it
-                live.rename(f"{live}.{max(rotated(live), default=0) + 1}")
-        except FileNotFoundError:
-            return full.st_nlink > 0
+            with suppress(FileNotFoundError):
+                if os.path.samestat(full, self.path.stat()):  # otherwise another process has just rotated it
+                    self.path.rename(f"{self.path}.{max(rotated(self.path), default=0) + 1}")
         except OSError as error:
             health.failed("journal", f"cannot rotate the journal {self.path}, so it grows: {error.strerror}")
             return False
