@@ -1,0 +1,74 @@
+"""What a valid contract still lacks before it is complete."""
+
+from collections.abc import Iterator
+
+from holdover.contract.model import Allow, Contract, Settings
+from holdover.contract.results import AuditResult, ExceptionUse
+from holdover.contract.spelling import dotted, quoted
+from holdover.records import ANSWERS, Answer
+
+_EXPECTED: dict[Answer, str] = {
+    "creation": '"per-task", "per-conversation" or "shared"',
+    "shared_executors": "the ids of the executors that may serve several instances, or []",
+    "carries_forward": '"nothing", "conversation" or "tenant"',
+    "reset": '"new-instance" or "before-task"',
+    "retention": '{ days = 30, owner = "..." }',
+    "review": '{ by = YYYY-MM-DD, owner = "..." }',
+    "evidence": "the path of a journal",
+}
+
+
+def problems(settings: Settings, audit: AuditResult) -> Iterator[str]:
+    """What makes `holdover contract check` fail."""
+    if not settings.workflow:
+        yield "workflow: no contract; expected a [workflow.NAME] table"
+    for name, contract in settings.workflow.items():
+        key = dotted("workflow", name)
+        yield from (f"{key}.{gap}" for gap in _gaps(contract))
+        if contract.review and contract.review.by and contract.review.by < audit.today:
+            yield f"{key}.review.by: the review was due by {contract.review.by}"
+    yield from _unexplained(settings.allow)
+    for use in audit.exceptions:
+        if use.overdue:
+            yield f"{_place(use)} is overdue: its review was due by {use.review}"
+
+
+def remarks(audit: AuditResult) -> Iterator[str]:
+    """Where the contract and the journals do not meet. The journals may only be short, so these do not fail."""
+    for entry in audit.unmatched:
+        yield f"{dotted('workflow', entry.name)}: matches no workflow in the journals{entry.hint}"
+    for workflow in audit.without_contract:
+        yield f"{dotted('workflow', workflow.name)}: is in the journals and has no contract"
+    for use in audit.exceptions:
+        if use.unused:
+            yield f"{_place(use)} is unused in the journals"
+
+
+def _gaps(contract: Contract) -> Iterator[str]:
+    for answer in ANSWERS:
+        if getattr(contract, answer) is None:
+            yield f"{answer}: missing; expected {_EXPECTED[answer]}"
+    if retention := contract.retention:
+        if retention.days is None:
+            yield "retention.days: missing; expected a whole number of days"
+        if not retention.owner.strip():
+            yield "retention.owner: not filled in; expected who deletes service-side objects"
+    if review := contract.review:
+        if review.by is None:
+            yield "review.by: missing; expected a date, as YYYY-MM-DD"
+        if not review.owner.strip():
+            yield "review.owner: not filled in; expected who reviews the exceptions"
+    if contract.creation == "shared" and contract.reset == "new-instance":
+        yield 'reset: "new-instance" never happens when creation is "shared"; expected "before-task"'
+    yield from _unexplained(contract.allow)
+
+
+def _unexplained(entries: tuple[Allow, ...]) -> Iterator[str]:
+    for index, entry in enumerate(entries):
+        if not entry.reason.strip():
+            yield f"allow[{index}].reason: not filled in; expected why this state may be carried"
+
+
+def _place(use: ExceptionUse) -> str:
+    table = "allow" if use.workflow is None else dotted("workflow", use.workflow, "allow")
+    return f"{table}: the exception {quoted(use.path)}"

@@ -1,0 +1,70 @@
+"""Asks the model service whether it still has a conversation or a response. It only ever sends GET."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from holdover.contract.audit import Verifier
+from holdover.contract.results import Existence
+from holdover.errors import HoldoverError
+from holdover.records import ServiceObject
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+_AT_ONCE = 8
+_TIMEOUT = 20
+# The service would answer "not found" to another service's id too, and that would prove nothing.
+_IDS = {"conversation": re.compile(r"conv_[\w-]+", re.ASCII), "response": re.compile(r"resp_[\w-]+", re.ASCII)}
+
+
+@contextmanager
+def openai_verifier(on_notice: Callable[[str], None]) -> Iterator[Verifier]:
+    """Uses the openai package's own settings: OPENAI_API_KEY, OPENAI_BASE_URL and the rest."""
+    try:
+        import openai
+    except ImportError:
+        raise HoldoverError("--verify needs the openai package: pip install 'holdover[openai]'") from None
+    try:
+        client = openai.OpenAI(timeout=_TIMEOUT)
+    except openai.OpenAIError:
+        raise HoldoverError("--verify needs a key for the model service: set OPENAI_API_KEY") from None
+    with client, ThreadPoolExecutor(_AT_ONCE) as pool:
+
+        def verify(objects: Sequence[ServiceObject]) -> list[Existence]:
+            return list(pool.map(lambda stored: _ask(client, stored, on_notice), objects))
+
+        yield verify
+
+
+def _ask(client: "OpenAI", stored: ServiceObject, on_notice: Callable[[str], None]) -> Existence:
+    import openai
+
+    if stored.digested or not _IDS[stored.object].fullmatch(stored.id):
+        on_notice("--verify cannot ask about digests, or ids that do not start with conv_ or resp_")
+        return "unverified"
+    resource = client.conversations if stored.object == "conversation" else client.responses
+    host = client.base_url.host
+    try:
+        # Streaming leaves the body unread: it holds users' text, and the status says enough.
+        with resource.with_streaming_response.retrieve(stored.id) as response:
+            if "json" in response.headers.get("content-type", ""):
+                return "exists"
+        on_notice(f"--verify: {host} does not answer in JSON; check OPENAI_BASE_URL")
+    except openai.AuthenticationError:
+        raise HoldoverError(f"--verify: {host} refused the key (HTTP 401); check OPENAI_API_KEY") from None
+    except openai.APIConnectionError:
+        raise HoldoverError(f"--verify: no answer from {host}; check the network and OPENAI_BASE_URL") from None
+    except openai.APIStatusError as error:
+        if error.status_code == 404 and _is_about_the_object(error.body):
+            return "not-found"
+        hint = "; check OPENAI_BASE_URL" if error.status_code == 404 else ""
+        on_notice(f"--verify: {host} answered HTTP {error.status_code}, so some objects are unverified{hint}")
+    return "unverified"
+
+
+def _is_about_the_object(body: object) -> bool:
+    """A wrong base URL is a 404 as well, and must not pass for deletion."""
+    return isinstance(body, dict) and "message" in body and not str(body["message"]).startswith("Invalid URL")
