@@ -1,0 +1,138 @@
+"""carried-state: a run can reach what another task wrote."""
+
+from typing import Any
+
+from holdover.detect import contract_breach
+from holdover.detect.findings import report, where
+from holdover.detect.marks import Mark
+from holdover.detect.runs import Cause, Inherited, Instance, Run, View
+from holdover.detect.tasks import worst
+from holdover.state import digest
+from holdover.state.cells import Place
+from holdover.state.contents import contents, describe
+
+Held = tuple[str, Place, Mark, object]
+
+_NAME_IT = "or name the conversation with holdover.scope(...)"
+_ROUTES = {
+    "class": ("a class attribute, of the class at {site}, is shared by all its instances", "set it in __init__"),
+    "global": ("a module global, used at {site}, is shared by all runs", "keep it in ctx.set_state or on the executor"),
+    "closure": ("a variable captured by the function at {site} outlives the task", "create it for each task"),
+    "default": ("a default argument, at {site}, is made once and shared by all calls", "default to None"),
+}
+
+
+def held(view: View) -> list[tuple[Place, Any, Mark, object]]:
+    """The marked cells that the latest look found, with their values."""
+    return [
+        (place, name, mark, fields.get(name))
+        for place, fields in view.snapshot.marked
+        for name, mark in list((place.holder.marks or {}).items())
+        if place.holder.certain or mark.digest not in digest.BLANKS
+    ]
+
+
+def foreign(run: Run, view: View, *, starting: bool) -> list[Held]:
+    """What other tasks wrote in this view, outermost path first, each piece of state once."""
+    found: dict[str, Held] = {}
+    for place, name, mark, value in held(view):
+        others = [layer for layer in mark.layers if not run.task.includes(layer.writer.task)]
+        if not others:
+            run.continued |= starting and not run.task.resumed and run.parent is None
+            continue
+        view.foreign = True
+        others = [
+            layer
+            for layer in others
+            # A run that is still going may put things back before any handler of this one runs.
+            if not (starting and layer.writer.state == "live")
+            and (layer.partition is None or layer.partition in map(hash, run.keys))
+        ]
+        if others:
+            writer = worst([layer.writer for layer in others], run.task)
+            path = place.path_to(name)
+            found[path] = (path, place, next(layer for layer in others if layer.writer is writer), value)
+    return outermost(found)
+
+
+def outermost(found: dict[str, Held]) -> list[Held]:
+    return [entry for path, entry in found.items() if not any(path.startswith(f"{other}.") for other in found)]
+
+
+def check(run: Run, view: View, *, starting: bool) -> None:
+    for path, place, mark, value in foreign(run, view, starting=starting):
+        if run.permits(mark.writer.task):
+            run.permitted[path] = None
+        else:
+            found(run, view, (path, place, mark, value), _cause(run, view, path, place, mark))
+
+
+def found(run: Run, view: View, state: Held, cause: Cause, kind: Any = "carried-state") -> bool:
+    """Reports one piece of state, unless another path to it has been reported already."""
+    path, place, mark, value = state
+    if mark in run.reported:
+        if any(finding.written and finding.written.time == mark.time for finding in run.findings):
+            run.carried[path] = view.path
+        return False
+    run.reported.add(mark)
+    inside = contents(value, 2_000)
+    executor = None if view.unattended else view.path
+    keys = frozenset(map(hash, inside.texts))
+    run.inherited.append(Inherited(path, view.path, mark.writer, mark.executor, cause, keys))
+    counts = report(
+        *(run, kind, path, cause),
+        executor=executor,
+        writer=mark.writer,
+        written_by=mark.executor,
+        written_at=mark.time,
+        detail=describe(value, inside),
+    )
+    if counts and not run.task.includes(mark.writer.task):
+        run.carried[path] = view.path
+        contract_breach.carried(run, path, cause, mark.writer)
+    return counts
+
+
+def _cause(run: Run, view: View, path: str, place: Place, mark: Mark) -> Cause:
+    name = run.instance.name
+    if place.route in _ROUTES:
+        cause, fix = _ROUTES[place.route]
+        site = place.site or next((p.site for p in reversed(_above(view, path)) if p.site), None)
+        key = (place.route, site, path.partition(".")[2])
+        return Cause(key, cause.format(site=where(site)), f"{fix}, {_allow_it(path)}")
+    if run.instance.form != "agent" and (run.reused or mark.writer.instance == run.instance.id):
+        return _reused(run.instance, run.task.crosses(mark.writer.task))
+    above = _above(view, path)
+    shared = next((each for each in above if each.holder.mixed), place)
+    if run.instance.form == "agent" and shared is above[0] and len(above) > 1:
+        shared = next((each for each in above[1:] if each.holder.mixed), place)  # an agent is meant to be shared
+    site = shared.holder.site
+    if isinstance(shared.holder.facts, Instance) and shared.holder.facts.form != "agent":
+        return _reused(shared.holder.facts, run.task.crosses(mark.writer.task))
+    if shared is above[0] and run.instance.form == "workflow":
+        cause = f"the executor {view.path} built at {where(site)} serves more than one task"
+        return Cause(
+            ("executor", name, site), cause, "create it, and its builder, inside the function that builds each workflow"
+        )
+    if site:
+        cause = f"the object at {shared.path}, built at {where(site)}, is shared by more than one task"
+    else:
+        site = next((each.holder.site for each in reversed(above) if each.holder.site), run.instance.built)
+        cause = (
+            f"the object at {shared.path}, given to what was built at {where(site)}, is shared by more than one task"
+        )
+    return Cause(("object", name, shared.path), cause, f"make a new one for each task, {_allow_it(path)}")
+
+
+def _reused(instance: Instance, crossed: bool) -> Cause:
+    cause = f"the workflow built at {where(instance.built)} is used for more than one task"
+    fix = 'or set reset = "before-task" in its contract' if crossed else _NAME_IT
+    return Cause(("workflow", instance.name, instance.built), cause, f"build it for each task, {fix}")
+
+
+def _above(view: View, path: str) -> list[Place]:
+    return [place for place in view.snapshot.places if f"{path}.".startswith(f"{place.path}.")]
+
+
+def _allow_it(path: str) -> str:
+    return f'or, if it is shared on purpose, add [[allow]] with path = "{path}" to holdover.toml'

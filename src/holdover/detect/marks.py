@@ -1,0 +1,146 @@
+"""Who wrote each piece of state. A mark stays on a cell until it is put back or the application takes it over."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import NamedTuple
+
+from holdover.detect import words
+from holdover.detect.provenance import Provenance
+from holdover.detect.runs import Run, View, Visit
+from holdover.detect.tasks import Stamp, one_of
+from holdover.state import digest, writes
+from holdover.state.cells import Change
+from holdover.state.contents import contents, size_of
+
+clock = count()  # orders writes and checkpoints
+
+
+class Writer(NamedTuple):
+    stamp: Stamp
+    executor: str | None
+    keys: set[str]
+
+
+@dataclass(slots=True, eq=False)
+class Mark:
+    baseline: int  # the digest from before any run wrote to it
+    digest: int
+    writer: Stamp
+    executor: str | None
+    time: float
+    order: int
+    size: int | None
+    partition: int | None = None  # it was filed under this session id, conversation or tenant
+    earlier: "Mark | None" = None  # another task's write that this one followed
+
+    @property
+    def layers(self) -> "tuple[Mark, ...]":
+        """The writes whose data is still there, oldest first: a collection that grew keeps the earlier one."""
+        earlier = self.earlier
+        if earlier and earlier.size and self.size and self.size > earlier.size:
+            return earlier, self
+        return (self,)
+
+
+def apply(changes: list[Change], writer_of: Callable[[Change], Writer | None], provenance: Provenance) -> None:
+    for change in changes:
+        holder, name, after = change.place.holder, change.name, change.after
+        marks = holder.marks
+        mark: Mark | None = marks.pop(name, None) if marks else None
+        baseline = mark.baseline if mark else change.before
+        if after in (baseline, digest.RESOURCE) or (after in digest.BLANKS and baseline in digest.BLANKS):
+            continue
+        if mark and mark.earlier and after == mark.earlier.digest:
+            mark = mark.earlier
+        elif change.within:
+            mark = None if after in digest.BLANKS else mark
+        elif writer := writer_of(change):
+            if mark or not (change.setting_up and type(change.value) is bool):
+                mark = _written(mark, baseline, change, writer)
+        elif mark and not provenance.holds_text_of(contents(change.value).texts, mark.writer.task):
+            mark = None
+        if mark:
+            if marks is None:
+                marks = holder.marks = {}
+            marks[name] = mark
+
+
+def _written(mark: Mark | None, baseline: int, change: Change, writer: Writer) -> Mark:
+    value, earlier = change.value, None
+    if mark:
+        earlier = mark.earlier if writer.stamp.task.includes(mark.writer.task) else mark
+        if earlier:
+            earlier.earlier = None
+    partition = _partition(value, writer.keys) if writer.keys and change.place.program else None
+    return Mark(
+        *(baseline, change.after, writer.stamp, writer.executor),
+        *(time.time(), next(clock), size_of(value), partition, earlier),
+    )
+
+
+def _partition(value: object, keys: set[str]) -> int | None:
+    """The narrowest of the writer's own ids under which this mapping files things, if any."""
+    if not issubclass(type(value), dict):
+        return None
+    mapping: dict[object, object] = value  # type: ignore[assignment]
+    found = [key for key in keys if dict.__contains__(mapping, key)]
+    if not found:
+        newest = list(islice(dict.__reversed__(mapping), 8))
+        names = contents(newest, 64).texts
+        found = [
+            key for key in keys if any(key in name.split(":") or (len(key) > 15 and key in name) for name in names)
+        ]
+    return hash(max(found, key=len)) if found else None
+
+
+class Blame:
+    """Finds the writer of a change, among the handlers that are under way."""
+
+    def __init__(self) -> None:
+        self.visits: dict[Visit, None] = {}
+
+    def of(self, change: Change, view: View, run: Run, actor: Visit | None) -> Writer | None:
+        """`view` still has the snapshot from before the change. None means the application."""
+        holder = change.place.holder
+        if change.late:
+            if holder.last is None or not _may_write(view, change, run):
+                return None
+            stamps = [holder.last, Stamp("", holder.last.task.__class__(""), 0.0, state="ended")]
+            return Writer(one_of(stamps[::-1], time.time()) if holder.mixed else holder.last, view.path, set())
+        if actor and (actor.witnessed or not holder.mixed) and view.place_of(holder):
+            if actor.witnessed or _may_write(view, change, run):
+                return Writer(run.stamp, actor.executor, run.keys)
+            return None
+        suspects = [
+            visit
+            for visit in self.visits
+            if any(each.place_of(holder) and _may_write(each, change, visit.run) for each in visit.views)
+        ]
+        # A handler that is looked at around each step has not done it itself, though a task of its may have.
+        suspects = [visit for visit in suspects if not visit.steps_left] or suspects
+        if suspects:
+            stamp = one_of([visit.run.stamp for visit in suspects], time.time())
+            return Writer(stamp, suspects[-1].executor, set().union(*(visit.run.keys for visit in suspects)))
+        if view.unattended and holder.last:
+            return Writer(holder.last, None, set())
+        return None
+
+    def at_end(self, change: Change, view: View, run: Run) -> Writer | None:
+        """A change that no handler's own look saw, such as to a list that was sent on in a message."""
+        if writer := self.of(change, view, run, None):
+            return writer
+        if not change.late and view.place_of(change.place.holder) and _may_write(view, change, run, all_code=True):
+            return Writer(run.stamp, None, run.keys)
+        return None
+
+
+def _may_write(view: View, change: Change, run: Run, *, all_code: bool = False) -> bool:
+    place = view.place_of(change.place.holder) or change.place
+    if not place.program:
+        return True
+    functions = [body for each in (run.views.values() if all_code else (view,)) for body in each.snapshot.code]
+    if writes.may_write(functions, [*place.path.split(".")[1:], change.name]):
+        return True
+    return not change.late and any(words.within(text, run.own_text) for text in contents(change.value, 2_000).texts)

@@ -1,0 +1,141 @@
+"""Which task brought each text in. The tables hold hashes only, and are bounded.
+
+Each table has two generations. When the newer is full the older is dropped, so the horizon is at
+least one generation: the latest 16,000 messages whole, and the latest 170,000 words when pasted.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from holdover.detect import words
+from holdover.detect.tasks import Stamp, Task
+
+V = TypeVar("V")
+
+_MOST_OWNERS = 4
+# Just under the sizes at which a dict doubles.
+WHOLE_TEXTS, WINDOWS, PROGRAM_WINDOWS = 16_000, 170_000, 85_000
+
+
+class Generations(Generic[V]):
+    __slots__ = ("_size", "new", "old")
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self.new: dict[int, V] = {}
+        self.old: dict[int, V] = {}
+
+    def get(self, key: int) -> V | None:
+        return self.new.get(key) or self.old.get(key)
+
+    def among(self, keys: Collection[int]) -> dict[int, V]:
+        found = {key: self.old[key] for key in self.old.keys() & keys} if self.old else {}
+        return found | {key: self.new[key] for key in self.new.keys() & keys}
+
+    def without(self, keys: set[int]) -> set[int]:
+        return keys.difference(self.new).difference(self.old) if self.old else keys.difference(self.new)
+
+    def put(self, entries: dict[int, V]) -> None:
+        if len(self.new) + len(entries) > self._size:
+            self.old, self.new = self.new, {}
+        self.new.update(entries)
+
+
+@dataclass(slots=True, eq=False)
+class Origin:
+    """Where a text came from, and how telling it is to meet it again."""
+
+    owners: tuple[Stamp, ...]
+    speaker: str | None  # the executor whose model said it; None if it came in with a run
+    from_model: bool
+    needed: int  # windows in a row that make a paste of it
+    distinctive: bool  # too long or too particular for two people to say independently
+    identifier: bool
+    common: bool = False  # more tasks said it than are listed
+    derived: bool = False  # the program made it out of a task's text, so only its windows are evidence
+
+    def is_of(self, task: Task) -> bool:
+        return any(task.includes(owner.task) for owner in self.owners)
+
+    def also_of(self, stamp: Stamp) -> "Origin":
+        if self.is_of(stamp.task):
+            return self
+        owners = (*self.owners[1 - _MOST_OWNERS :], stamp)
+        common = self.common or len(self.owners) >= _MOST_OWNERS
+        return Origin(
+            *(owners, self.speaker, self.from_model, self.needed),
+            *(self.distinctive, self.identifier, common, self.derived),
+        )
+
+
+def origin_of(text: str, window_count: int, stamp: Stamp, speaker: str | None, *, from_model: bool) -> Origin:
+    scale = words.tokens_per_word(text)
+    length = window_count + words.WINDOW - 1
+    identifier = words.has_identifier(text)
+    # Models repeat stock phrases, so more of their words must match: half the text, within these bounds.
+    least, most = (8 * scale, 16 * scale) if from_model else (min(length, 7 * scale), 10 * scale)
+    needed = max(least, 5 * scale, min(length // 2, most)) - words.WINDOW + 1
+    question = text[-1:] in "?\uff1f"
+    distinctive = identifier or length >= (20 if question else 12) * scale
+    return Origin((stamp,), speaker, from_model, needed, distinctive, identifier)
+
+
+class Provenance:
+    def __init__(self) -> None:
+        self.wholes: Generations[Origin] = Generations(WHOLE_TEXTS)
+        self.windows: Generations[Origin] = Generations(WINDOWS)
+        # What prompts held that no task had brought in: instructions, templates, documents. Whole texts
+        # and their windows share one table, so that they are forgotten together.
+        self.program: Generations[bool] = Generations(PROGRAM_WINDOWS)
+
+    def bring(
+        self,
+        text: str,
+        stamp: Stamp,
+        own: set[int],
+        *,
+        speaker: str | None = None,
+        from_model: bool = False,
+        pasteable: bool = True,
+        leaked: Collection[int] = (),
+    ) -> None:
+        """Notes that a task received or produced a text. What it only echoes of `leaked` stays the other task's."""
+        key = hash(text)
+        if key in own or not words.is_substantial(text) or self.program.get(key):
+            return
+        own.add(key)
+        found = words.windows(text) if pasteable else []
+        fresh = self.program.without(set(found))
+        if found and not fresh:
+            return  # it only quotes the program
+        if leaked:
+            fresh.difference_update(leaked)
+        own |= fresh
+        origin = origin_of(text, len(found), stamp, speaker, from_model=from_model)
+        known = self.wholes.get(key)
+        if key not in leaked:
+            self.wholes.put({key: known.also_of(stamp) if known and not known.derived else origin})
+        entries = dict.fromkeys(fresh, origin)
+        if shared := self.windows.among(fresh):
+            joined = {other: other.also_of(stamp) for other in set(shared.values())}
+            entries.update(zip(shared, map(joined.__getitem__, shared.values()), strict=True))
+        self.windows.put(entries)
+
+    def made_by(self, key: int, stamp: Stamp, origin: Origin) -> None:
+        """Notes a whole text that the program built for a task, so that its later turns need not read it again."""
+        known = self.wholes.get(key)
+        self.wholes.put({key: known.also_of(stamp) if known else replace(origin, owners=(stamp,))})
+
+    def is_programs(self, keys: Iterable[int]) -> None:
+        self.program.put(dict.fromkeys(keys, True))
+
+    def holds_text_of(self, texts: list[str], task: Task) -> bool:
+        """Whether any of these texts holds something that this task, and no other, brought in."""
+        for text in texts:
+            if words.is_substantial(text):
+                whole = self.wholes.get(hash(text))
+                origins = {whole} if whole else set(self.windows.among(words.windows(text)).values())
+                if any(len(origin.owners) == 1 and origin.is_of(task) for origin in origins):
+                    return True
+        return False

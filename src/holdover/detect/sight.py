@@ -1,0 +1,129 @@
+"""Looks at a run's state: when it starts, around each handler, and when it ends."""
+
+import weakref
+from collections.abc import Callable
+
+from holdover.detect import carried_state, marks
+from holdover.detect.marks import Blame, Writer
+from holdover.detect.provenance import Provenance
+from holdover.detect.runs import Run, View, Visit
+from holdover.state import fingerprint
+from holdover.state.cells import Change
+from holdover.state.snapshot import Snapshot
+
+_STEPS = 24  # suspensions of one handler that are looked at from both sides when runs overlap
+
+WriterOf = Callable[[Change], Writer | None]
+
+
+class Sight:
+    def __init__(self, provenance: Provenance) -> None:
+        self._provenance = provenance
+        self.blame = Blame()
+        self.live: dict[Run, None] = {}
+
+    def open(self, run: Run, root: object, path: str, *, unattended: bool = False) -> View:
+        """Takes the first look at a root. The caller then calls `settle`."""
+        snapshot = Snapshot(root, path)
+        view = run.views[id(root)] = View(weakref.ref(root), path, snapshot, unattended=unattended)
+        self._absorb(run, view, snapshot, None, None)
+        return view
+
+    def look(self, run: Run, view: View, actor: Visit | None = None, writer_of: WriterOf | None = None) -> None:
+        root = view.root()
+        if root is not None:
+            self._absorb(run, view, Snapshot(root, view.path), actor, writer_of)
+
+    def _absorb(
+        self, run: Run, view: View, snapshot: Snapshot, actor: Visit | None, writer_of: WriterOf | None
+    ) -> None:
+        if snapshot.loose:
+            for holder in snapshot.loose:
+                if holder not in run.pinned:
+                    run.pinned.add(holder)
+                    holder.users += 1
+        if snapshot.changes:
+            marks.apply(
+                snapshot.changes,
+                writer_of or (lambda change: self.blame.of(change, view, run, actor)),
+                self._provenance,
+            )
+            if actor:
+                actor.changed.update(
+                    (change.place.path_to(change.name), None) for change in snapshot.changes if not change.within
+                )
+        if snapshot.unchecked:
+            for reason in snapshot.unchecked:
+                run.unchecked[reason] = run.unchecked.get(reason, 0) + 1
+        if snapshot.sessions:
+            run.keys.update(snapshot.sessions)
+        view.snapshot, view.fingerprint, view.pauses = snapshot, None, run.pauses
+
+    def settle(self, run: Run, view: View, *, check: bool = True, starting: bool = False) -> None:
+        """Notes that this run has been here, reports what it finds of other tasks, and lets go of the values."""
+        stamp, snapshot = run.stamp, view.snapshot
+        for place in snapshot.places:
+            holder = place.holder
+            if holder.last is not stamp:
+                if holder.last is not None and not holder.mixed:
+                    holder.mixed = not stamp.task.includes(holder.last.task)
+                holder.last = stamp
+            if holder.mixed and (place.program or place.holder.marks):
+                view.contended = True
+        if snapshot.marked:
+            if check:
+                carried_state.check(run, view, starting=starting)
+            snapshot.forget_values()
+
+    def enter(self, run: Run, executor: str, views: tuple[View, ...], *, fingerprinted: bool) -> Visit:
+        witnessed = True
+        for view in views:
+            if self._is_current(run, view):
+                witnessed = witnessed and view.pauses == run.pauses
+            else:
+                self.look(run, view)
+                self.settle(run, view)
+        first = views[0]
+        if fingerprinted and first.fingerprint is None:
+            first.fingerprint = fingerprint.of_snapshot(first.snapshot)
+        steps = _STEPS if first.contended and len(self.live) > 1 else 0
+        visit = Visit(run, executor, views, first.snapshot, first.fingerprint, witnessed, steps)
+        self.blame.visits[visit] = None
+        return visit
+
+    @staticmethod
+    def _is_current(run: Run, view: View) -> bool:
+        """Whether the last look still holds: nothing in it has another owner or has met another run."""
+        if view.snapshot.exposed or view.foreign:
+            return False
+        return all(place.holder.last is run.stamp or not place.holder.marks for place in view.snapshot.places)
+
+    def step(self, visit: Visit, *, paused: bool) -> None:
+        """Looks just after a handler has suspended, or just before it goes on."""
+        for view in visit.views:
+            self.look(visit.run, view, visit if paused else None)
+            self.settle(visit.run, view, check=not paused)
+        visit.witnessed = not paused
+        visit.steps_left -= not paused
+
+    def look_at_state(self, visit: Visit, state: object, runner: View) -> None:
+        """Looks at the workflow's shared state after a handler has set some."""
+        run = visit.run
+        view = View(weakref.ref(state), f"{runner.path}.state", runner.snapshot)
+        self.look(run, view, visit, lambda change: Writer(run.stamp, visit.executor, run.keys))
+        self.settle(run, view, check=False)
+
+    def leave(self, visit: Visit) -> None:
+        try:
+            for view in visit.views:
+                self.look(visit.run, view, visit)
+                self.settle(visit.run, view, check=not visit.witnessed and view.contended)
+        finally:
+            self.blame.visits.pop(visit, None)
+
+    def close(self, run: Run) -> None:
+        """The last look, at whatever something other than its own handler could have changed."""
+        for view in list(run.views.values()):
+            if view.unattended or view.snapshot.exposed:
+                self.look(run, view, None, lambda change, view=view: self.blame.at_end(change, view, run))  # type: ignore[misc]
+                self.settle(run, view, check=False)

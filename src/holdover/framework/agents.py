@@ -1,0 +1,158 @@
+"""Hooks on an agent's run outside any workflow, and on a workflow that is used as an agent."""
+
+import types
+from collections.abc import Callable
+from contextvars import ContextVar, Token
+from typing import Any
+
+from opentelemetry import trace
+
+from holdover import privacy
+from holdover.detect.runs import Call, Run, Visit
+from holdover.framework import layout, messages, renewal, sites
+from holdover.framework.awaiting import in_place_of, visiting
+from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of
+from holdover.health import guarded
+from holdover.records import Outcome
+
+Wrapped = Callable[..., Any]
+
+# An agent's `run` goes through several hooked layers; only the outermost starts a run.
+_calling: ContextVar[object] = ContextVar("holdover.calling", default=None)
+
+
+def run(observer: Observer, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
+    if _calling.get() is agent or not (watch := _watch(observer, agent, args, kwargs)):
+        return wrapped(*args, **kwargs)
+    token = _calling.set(agent)
+    try:
+        result = wrapped(*args, **kwargs)
+    finally:
+        _calling.reset(token)
+    if type(result) is types.CoroutineType:
+        return in_place_of(result, watch.awaiting)
+    _watch_stream(watch, result)
+    return result
+
+
+@guarded
+def _watch(observer: Observer, agent: Any, args: Any, kwargs: Any) -> "_AgentRun | None":
+    call = observer.add_scope(Call())
+    parent = current_run()
+    if parent and parent.outcome is None and not observer.watcher.scoped(call).crosses(parent.task):
+        return None  # part of the run around it
+    call.site = sites.caller()
+    call.texts = messages.texts_in(args[0] if args else kwargs.get("messages"))
+    session = kwargs.get("session")
+    if session is not None:
+        call.session = layout.session_id(session)
+        call.service_id = messages.service_id_in(session.service_session_id)
+    if kwargs.get("checkpoint_id") is not None:
+        call.checkpoint, call.resumes = str(kwargs["checkpoint_id"]), True
+    return _AgentRun(observer, agent, session, call, args[0] if args else kwargs.get("messages"))
+
+
+@guarded
+def _watch_stream(watch: "_AgentRun", stream: Any) -> None:
+    if hasattr(stream, "with_pull_context_manager"):
+        stream.with_pull_context_manager(lambda: watch)
+        stream.with_result_hook(lambda _: watch.end("completed"))
+
+
+class _AgentRun:
+    """One top-level call of an agent. As a context manager it goes round each pull of a stream."""
+
+    def __init__(self, observer: Observer, agent: Any, session: Any, call: Call, given: object) -> None:
+        self._observer = observer
+        self._pending: tuple[Any, Any, Call, object] | None = (agent, session, call, given)
+        self._run: Run | None = None
+        self._visit: Visit | None = None
+        self._token: Token[Run | Visit | None] | None = None
+        self._outer = trace.get_current_span()
+
+    def _start(self) -> None:
+        if self._pending:
+            pending, self._pending = self._pending, None
+            self._observer.end_dropped()
+            self._begin(*pending)
+            if self._run and self._run.blocked:
+                self.end("blocked")
+                self._observer.deliver(self._run)
+
+    @guarded
+    def _begin(self, agent: Any, session: Any, call: Call, given: object) -> None:
+        observer = self._observer
+        name = privacy.without_uuids(agent.name or type(agent).__name__)
+        instance = observer.watcher.instance(agent, "agent", lambda: f"agent:{name}")
+        workflow = vars(agent).get("_workflow")
+        if workflow is not None and messages.answers_a_request(given):
+            call.resumes, instance.last = True, observer.watcher.last_run_of(workflow)
+        run = self._run = observer.begin(instance, call, live_parent())
+        run.outer_span = self._outer
+        if workflow is not None:
+            run.recorded = False  # the workflow's own run, nested in this one, is the one that is checked
+            if not call.resumes:
+                renewal.admit_new_task(observer, run, workflow)
+            return
+        views = [observer.sight.open(run, agent, name)]
+        if session is not None:
+            views.append(observer.sight.open(run, session, f"{name}.session"))
+        observer.watcher.started(run)
+        self._visit = observer.sight.enter(run, name, tuple(views), fingerprinted=False)
+
+    async def awaiting(self, work: Any) -> Any:
+        try:
+            self._start()
+        except BaseException:
+            work.close()
+            raise
+        if self._visit is None:
+            with self:
+                result = await work
+        else:
+            try:
+                result = await visiting(self._observer, self._visit, work)
+            except BaseException as error:
+                self.end(outcome_of(error))
+                raise
+        self.end("completed")
+        return result
+
+    def __enter__(self) -> None:
+        self._start()
+        if self._visit:
+            self._visit.witnessed, self._visit.steps_left = False, 0
+        self._token = current.set(self._visit or self._run or current.get())
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        token, self._token = self._token, None
+        try:
+            if token:
+                current.reset(token)
+        except ValueError:  # the collector closes a coroutine in whatever context it is in
+            return
+        if error is not None and not isinstance(error, StopAsyncIteration):
+            self.end(outcome_of(error))
+
+    def end(self, outcome: Outcome) -> None:
+        visit, self._visit = self._visit, None
+        if visit:
+            self._observer.leave(visit, None)
+        if self._run:
+            self._observer.end(self._run, outcome)
+
+    def __del__(self) -> None:
+        if self._run is not None and self._run.outcome is None:
+            self._observer.dropped.append((self._run, self._visit))
+
+
+def session_made(observer: Observer, wrapped: Wrapped, session: Any, args: Any, kwargs: Any) -> None:
+    wrapped(*args, **kwargs)
+    _note_session(session)
+
+
+@guarded
+def _note_session(session: Any) -> None:
+    sites.note_built(session)
+    if run := current_run():
+        run.keys.add(layout.session_id(session))

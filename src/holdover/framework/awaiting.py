@@ -1,0 +1,76 @@
+"""Awaiting the program's coroutines without changing what they see or raise."""
+
+import types
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from typing import Any
+
+from holdover.detect.runs import Visit
+from holdover.errors import LeakError
+from holdover.framework.observer import Observer, current
+
+
+@types.coroutine
+def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generator[Any, Any, Any]:
+    """Awaits `work` as the visit's handler, noting each suspension.
+
+    While a handler is suspended, others run. When runs overlap on shared state, looking at both
+    edges of a suspension is what gives each write to the run that made it.
+    """
+    steps = work if type(work) is types.CoroutineType else _as_coroutine(work)
+    resume: Callable[[Any], Any] = steps.send
+    value: Any = None
+    try:
+        while True:
+            token = current.set(visit)
+            try:
+                waited = resume(value)
+            except StopIteration as done:
+                return done.value
+            finally:
+                current.reset(token)
+            if visit.steps_left:
+                observer.step(visit, paused=True)
+            visit.witnessed = False
+            visit.run.pauses += 1
+            try:
+                value, resume = (yield waited), steps.send
+            except GeneratorExit:
+                steps.close()
+                raise
+            except BaseException as error:
+                value, resume = error, steps.throw
+            if visit.steps_left:
+                observer.step(visit, paused=False)
+                if visit.run.blocked and value is None:
+                    value, resume = LeakError(visit.run.blocked), steps.throw
+    finally:
+        value = waited = None  # an exception here would make a cycle with its own traceback
+
+
+async def _as_coroutine(work: Awaitable[Any]) -> Any:
+    return await work
+
+
+class _Owned:
+    """Closes a coroutine that was never started, so that only its wrapper warns of it."""
+
+    __slots__ = ("work",)
+
+    def __init__(self, work: Coroutine[Any, Any, Any] | None) -> None:
+        self.work = work
+
+    def __del__(self) -> None:
+        if self.work is not None:
+            self.work.close()
+
+
+async def _deferred(owned: _Owned, watch: Callable[[Any], Awaitable[Any]]) -> Any:
+    work, owned.work = owned.work, None
+    return await watch(work)
+
+
+def in_place_of(work: Coroutine[Any, Any, Any], watch: Callable[[Any], Awaitable[Any]]) -> Coroutine[Any, Any, Any]:
+    """A coroutine of the same name that awaits `watch(work)`."""
+    wrapper = _deferred(_Owned(work), watch)
+    wrapper.__name__, wrapper.__qualname__ = work.__name__, work.__qualname__
+    return wrapper

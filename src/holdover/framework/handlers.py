@@ -1,0 +1,72 @@
+"""Hooks on each executor's handler, and on Magentic's reset."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from holdover.detect import failed_reset
+from holdover.detect.runs import Run, View, Visit
+from holdover.framework.awaiting import visiting
+from holdover.framework.observer import Observer, current, current_run
+from holdover.health import guarded
+from holdover.state import code
+
+Wrapped = Callable[..., Any]
+
+
+def find_handler(observer: Observer, wrapped: Wrapped, executor: Any, args: Any, kwargs: Any) -> Any:
+    handler = wrapped(*args, **kwargs)
+    run = current.get()
+    if type(run) is Run and (view := run.views.get(id(executor))):
+        return partial(_handle, observer, run, view, handler)
+    return handler
+
+
+async def _handle(observer: Observer, run: Run, view: View, handler: Wrapped, message: Any, context: Any) -> Any:
+    entered = observer.enter(run, view.path, (view,), traced=True)
+    if entered is None:
+        return await handler(message, context)
+    visit, span = entered
+    try:
+        if run.outbox or run.blocked:
+            observer.deliver(run)
+        return await visiting(observer, visit, handler(message, context))
+    finally:
+        observer.leave(visit, span, partial(_after, observer, type(message), context))
+        if run.outbox:
+            observer.outputs.deliver(run)
+
+
+def _after(observer: Observer, message_type: type, context: Any, visit: Visit) -> None:
+    run = visit.run
+    if run.runner and context._state._pending:
+        observer.sight.look_at_state(visit, context._state, run.runner)
+    if run.plans and code.class_name(message_type) == "MagenticResetSignal":
+        _check_reset(observer, run, visit.views[0])
+
+
+def _check_reset(observer: Observer, run: Run, view: View) -> None:
+    assert run.plans
+    observer.sight.look(run, view)
+    failed_reset.check_participant(run, run.plans, view)
+    observer.sight.settle(run, view, check=False)
+
+
+def reset_and_replan(observer: Observer, wrapped: Wrapped, orchestrator: Any, args: Any, kwargs: Any) -> Any:
+    if (run := current_run()) and run.plans:
+        _replanned(observer, run)
+    return wrapped(*args, **kwargs)
+
+
+@guarded
+def _replanned(observer: Observer, run: Run) -> None:
+    assert run.plans
+    failed_reset.replanned(run, run.plans)
+    for view in run.views.values():
+        # The others are checked when their handler of the signal returns, in the next superstep.
+        if view.path in run.plans.participants and not _handles_reset(view.root()):
+            _check_reset(observer, run, view)
+
+
+def _handles_reset(executor: Any) -> bool:
+    return any(kind in (object, Any) or "MagenticResetSignal" in repr(kind) for kind in executor._handlers)

@@ -1,0 +1,108 @@
+"""The framework's messages as plain texts, prompts and replies."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from holdover.detect.prompts import INPUT, INSTRUCTIONS, Piece, Prompt, Reply
+from holdover.state.contents import contents
+
+_SERVICE_ID_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
+_LOCAL_HISTORY = "agent_framework_local_history_persistence"  # stands in for an id; no service sees it
+_FORMS: dict[str, Any] = {
+    "text": "text",
+    "text_reasoning": "text",
+    "function_call": "call",
+    "function_result": "result",
+}
+
+
+def texts_in(value: object) -> list[str]:
+    return [value] if type(value) is str else contents(value).texts
+
+
+def text_of(content: Any) -> str:
+    """What a part of a message says. Calls and results carry their id, so only a replay is the same text."""
+    found = content.__dict__
+    text = found.get("text")
+    if text is not None:
+        return text if type(text) is str else "".join(texts_in(text))
+    said = [found.get(name) for name in ("call_id", "name", "arguments", "result", "uri", "message", "function_call")]
+    return " ".join([part for value in said if value is not None for part in texts_in(value)])
+
+
+def texts_of(messages: Sequence[Any]) -> list[str]:
+    return [
+        text if type(text := content.text) is str else text_of(content)
+        for message in messages
+        for content in message.contents
+    ]
+
+
+def stand_ins(messages: list[Any]) -> list[Any]:
+    """What makes these messages the same state. The framework copies them freely and annotates the copies."""
+    return [*[message.role for message in messages], *texts_of(messages)]
+
+
+def prompt_of(messages: Sequence[Any], options: Mapping[str, Any], input_from: int | None) -> Prompt:
+    texts = texts_of(messages)
+    count, parts = len(texts), []
+    if instructions := options.get("instructions"):
+        texts.append("\n".join(texts_in(instructions)))
+
+    def piece(index: int) -> Piece:
+        if index >= count:
+            return INSTRUCTIONS
+        if not parts:
+            parts.extend([(at, content) for at, message in enumerate(messages) for content in message.contents])
+        at, content = parts[index]
+        return _piece(messages[at], content, given=input_from is not None and at >= input_from)
+
+    keys = list(map(hash, texts))
+    service_id = next(filter(None, (service_id_in(options.get(name)) for name in _SERVICE_ID_OPTIONS)), None)
+    return Prompt(texts, keys, piece, service_id, keys[count - 1] if count else None)
+
+
+def _piece(message: Any, content: Any, *, given: bool) -> Piece:
+    attribution = None if given else message.additional_properties.get("_attribution")
+    source, history = INPUT, False
+    if attribution and type(source_id := attribution.get("source_id")) is str:
+        source, history = source_id, _is_history_provider(attribution.get("source_type"))
+    with_call = len(message.contents) > 1 and any(part.type == "function_call" for part in message.contents)
+    form = _FORMS.get(content.type, "other")
+    return Piece(message.role, source, history, form, content.call_id, with_call or form != "text")
+
+
+@lru_cache(maxsize=256)
+def _is_history_provider(class_name: str | None) -> bool:
+    classes = [sys.modules["agent_framework._sessions"].HistoryProvider]
+    for cls in classes:
+        classes += type.__subclasses__(cls)
+    return any(cls.__name__ == class_name for cls in classes)
+
+
+def service_id_in(value: object) -> str | None:
+    if type(value) is dict:
+        value = value.get("id") or value.get("conversation_id")
+    return value if type(value) is str and value != _LOCAL_HISTORY and value else None
+
+
+def reply_of(response: Any) -> Reply:
+    usage = response.usage_details or {}
+    parts = [(message, content) for message in response.messages for content in message.contents]
+    return Reply(
+        texts_of(response.messages),
+        [_piece(message, content, given=True) for message, content in parts],
+        service_id_in(response.conversation_id),
+        service_id_in(response.response_id),
+        usage.get("input_token_count"),
+        usage.get("output_token_count"),
+    )
+
+
+def answers_a_request(given: object) -> bool:
+    """Whether an agent's input answers a request that a workflow is waiting on."""
+    items = given if type(given) is list else [given]
+    parts = [part for item in items for part in getattr(item, "contents", [item])]
+    return any(getattr(part, "type", None) in ("function_result", "function_approval_response") for part in parts[-1:])

@@ -1,0 +1,111 @@
+"""Hooks on the model call."""
+
+import inspect
+import types
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from opentelemetry import trace
+
+from holdover.detect.prompts import ModelCall
+from holdover.detect.runs import Run, Visit
+from holdover.framework import layout, messages
+from holdover.framework.awaiting import in_place_of
+from holdover.framework.observer import Observer, current
+from holdover.health import guarded
+from holdover.state import code
+
+Wrapped = Callable[..., Any]
+
+INNERMOST = "_inner_get_response"
+
+
+def defining_class(client: object) -> type | None:
+    return next((base for base in code.class_mro(type(client)) if INNERMOST in code.class_dict(base)), None)
+
+
+def call_chat_client(observer: Observer, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
+    """The last place where the session is known, and the only one for a client that is not the framework's kind."""
+    visit = current.get()
+    if type(visit) is not Visit or not args:
+        return wrapped(*args, **kwargs)
+    context = args[0]
+    if _note_turn(observer, visit, agent, context):
+        return _watched(
+            observer, visit, partial(wrapped, *args, **kwargs), context["session_messages"], context["chat_options"]
+        )
+    if visit.run.outbox:
+        observer.deliver(visit.run)
+    return wrapped(*args, **kwargs)
+
+
+@guarded
+def _note_turn(observer: Observer, visit: Visit, agent: Any, context: Any) -> bool:
+    run, session, given = visit.run, context.get("session"), context.get("input_messages") or ()
+    if run.span is None and run.outer_span is not None:
+        observer.outputs.attach(run, trace.get_current_span(), run.outer_span)
+    if session is not None:
+        run.keys.add(layout.session_id(session))
+    # Input that another agent loaded from its history still says so.
+    relayed = any("_attribution" in message.additional_properties for message in given)
+    visit.input_from = len(context["session_messages"]) - len(given) if relayed else None
+    return defining_class(agent.client) is None
+
+
+def inner_get_response(
+    owner: Callable[[], type | None], observer: Observer, wrapped: Wrapped, client: Any, args: Any, kwargs: Any
+) -> Any:
+    where = current.get()
+    # A subclass that calls super() is one call, not two.
+    if where is None or (type(client) is not owner() and defining_class(client) is not owner()):
+        return wrapped(*args, **kwargs)
+    return _watched(observer, where, partial(wrapped, *args, **kwargs), kwargs.get("messages"), kwargs.get("options"))
+
+
+def _watched(observer: Observer, where: Run | Visit, send: Callable[[], Any], sent: Any, options: Any) -> Any:
+    run = where.run if isinstance(where, Visit) else where
+    if run.outcome is not None or not run.recorded:
+        return send()
+    call = _check(observer, where, sent, options)
+    for each in {run, call and call.planner} if call and call.planner else (run,):
+        if each and (each.outbox or each.blocked):
+            observer.deliver(each)
+    result = send()
+    if call is None:
+        return result
+    if type(result) is types.CoroutineType:
+        return in_place_of(result, partial(_await_reply, observer, call))
+    _replied(observer, call, result)
+    return result
+
+
+@guarded
+def _check(observer: Observer, where: Run | Visit, sent: Any, options: Any) -> ModelCall:
+    if isinstance(where, Visit):
+        prompt = messages.prompt_of(sent or (), options or {}, where.input_from)
+        return observer.watcher.model_call(where.run, where.executor, prompt)
+    return observer.watcher.model_call(where, where.instance.name, messages.prompt_of(sent or (), options or {}, None))
+
+
+async def _await_reply(observer: Observer, call: ModelCall, work: Any) -> Any:
+    result = await work
+    _replied(observer, call, result)
+    return result
+
+
+def _replied(observer: Observer, call: ModelCall, result: Any) -> None:
+    _note_reply(observer, call, result)
+    for run in (call.run, call.planner):
+        if run and run.outbox and run.span is not None:
+            observer.outputs.deliver(run)
+
+
+@guarded
+def _note_reply(observer: Observer, call: ModelCall, result: Any) -> None:
+    if hasattr(result, "with_result_hook"):
+        result.with_result_hook(partial(_replied, observer, call))
+    elif hasattr(result, "usage_details"):
+        observer.watcher.model_reply(call, messages.reply_of(result))
+    elif inspect.isawaitable(result):
+        call.run.unchecked["reply"] = call.run.unchecked.get("reply", 0) + 1

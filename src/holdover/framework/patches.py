@@ -1,0 +1,169 @@
+"""The table of hooks, and putting them in and taking them out."""
+
+import sys
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from os.path import exists
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import wrapt
+
+from holdover import health
+from holdover.framework import agents, handlers, layout, models, sites, workflows
+from holdover.framework.observer import Observer
+from holdover.health import guarded
+from holdover.state import shapes
+
+Wrapper = Callable[[Observer, Callable[..., Any], Any, Any, Any], Any]
+
+
+class Hook(NamedTuple):
+    module: str
+    target: str
+    wrapper: Wrapper
+    sees: str  # what holdover is blind to without it; empty if releases that lack it have nothing to miss
+
+
+def _built(observer: Observer, wrapped: Callable[..., Any], obj: object, args: Any, kwargs: Any) -> None:
+    sites.note_built(obj)
+    wrapped(*args, **kwargs)
+
+
+def _get_response(observer: Observer, wrapped: Callable[..., Any], client: object, args: Any, kwargs: Any) -> Any:
+    # Only a client's innermost method sees the prompt after compaction, and each class has its own.
+    if _installed and id(type(client)) not in _installed.clients:
+        _installed.watch_client(client)
+    return wrapped(*args, **kwargs)
+
+
+_WORKFLOW, _FUNCTIONAL = "agent_framework._workflows._workflow", "agent_framework._workflows._functional"
+_EXECUTOR, _MAGENTIC = "agent_framework._workflows._executor", "agent_framework_orchestrations._magentic"
+_AGENTS, _SESSIONS = "agent_framework._agents", "agent_framework._sessions"
+_WHERE_BUILT = "the lines that build things"
+
+HOOKS = (
+    Hook(_WORKFLOW, "Workflow._run_core", workflows.run_core, "workflow runs"),
+    Hook(_WORKFLOW, "Workflow.cancel_pending_requests", workflows.cancel_requests, ""),
+    Hook(_WORKFLOW, "start_workflow_span", workflows.run_span, ""),
+    Hook(_FUNCTIONAL, "FunctionalWorkflow._run_core", workflows.run_core, "functional workflows"),
+    Hook(_FUNCTIONAL, "FunctionalWorkflow._execute", workflows.functional_body, "functional workflows' writes"),
+    Hook(_FUNCTIONAL, "start_workflow_span", workflows.run_span, ""),
+    Hook("agent_framework._workflows._runner", "RunnerImpl.restore_from_checkpoint", workflows.restore, "restores"),
+    Hook(
+        "agent_framework._workflows._checkpoint",
+        "WorkflowCheckpoint.__init__",
+        workflows.checkpoint_made,
+        "checkpoints",
+    ),
+    Hook(_EXECUTOR, "Executor._find_handler", handlers.find_handler, "handlers"),
+    Hook(_MAGENTIC, "MagenticOrchestrator._reset_and_replan", handlers.reset_and_replan, "Magentic resets"),
+    Hook("agent_framework._middleware", "AgentMiddlewareLayer.run", agents.run, "agents' middleware"),
+    Hook(_AGENTS, "RawAgent.run", agents.run, "agents outside workflows"),
+    Hook("agent_framework._workflows._agent", "WorkflowAgent.run", agents.run, "the sessions of as_agent()"),
+    Hook(_AGENTS, "RawAgent._call_chat_client", models.call_chat_client, "agents' spans and custom clients"),
+    Hook("agent_framework._clients", "BaseChatClient.get_response", _get_response, "model calls"),
+    Hook(_SESSIONS, "AgentSession.__init__", agents.session_made, "sessions that are made in a run"),
+    Hook(_WORKFLOW, "Workflow.__init__", _built, _WHERE_BUILT),
+    Hook(_FUNCTIONAL, "FunctionalWorkflow.__init__", _built, _WHERE_BUILT),
+    Hook(_EXECUTOR, "Executor.__init__", _built, _WHERE_BUILT),
+    Hook(_AGENTS, "BaseAgent.__init__", _built, _WHERE_BUILT),
+    Hook(_SESSIONS, "ContextProvider.__init__", _built, _WHERE_BUILT),
+    Hook(_MAGENTIC, "MagenticManagerBase.__init__", _built, _WHERE_BUILT),
+)
+
+
+class Patches:
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+        self._handles: dict[int, tuple[weakref.ref[Any], str, weakref.ref[Any]]] = {}
+        self._modules: set[str] = set()
+        self.clients: set[int] = set()
+
+    @guarded
+    def patch_module(self, module: ModuleType) -> None:
+        if module.__name__ in self._modules:
+            return
+        self._modules.add(module.__name__)
+        for hook in HOOKS:
+            if hook.module == module.__name__:
+                try:
+                    parent, name, _ = wrapt.resolve_path(module, hook.target)
+                except AttributeError:
+                    if hook.sees:
+                        health.hook_missing(hook.target, hook.sees)
+                else:
+                    self._wrap(parent, name, hook.wrapper)
+
+    @guarded
+    def watch_client(self, client: object) -> None:
+        owner = models.defining_class(client)
+        if owner is None:
+            health.hook_missing(models.INNERMOST, "model calls")
+        elif id(owner) not in self.clients:
+            self._wrap(owner, models.INNERMOST, partial(models.inner_get_response, weakref.ref(owner)))
+        for cls in filter(None, (type(client), owner)):
+            if id(cls) not in self.clients:
+                self.clients.add(id(cls))
+                weakref.finalize(cls, self.clients.discard, id(cls)).atexit = False
+
+    def _wrap(self, parent: Any, name: str, wrapper: Wrapper) -> None:
+        # `enabled` makes a wrapper that cannot be taken out again a pass-through.
+        arguments = (partial(wrapper, self._observer), lambda: _installed is self)
+        handle = wrapt.wrap_object(parent, name, wrapt.FunctionWrapper, arguments)
+        key, handles = id(handle), self._handles
+        handles[key] = (weakref.ref(parent, lambda _: handles.pop(key, None)), name, weakref.ref(handle))
+
+    def remove(self) -> None:
+        for parent, name, handle in list(self._handles.values()):
+            with suppress(wrapt.WrapperNotOutermostError):
+                if parent() is not None and handle() is not None:
+                    wrapt.unwrap_object(parent(), name, handle(), missing_ok=True)
+        self._handles.clear()
+
+
+_installed: Patches | None = None
+_awaited: set[str] = set()
+
+
+def install(observer: Observer) -> None:
+    """Hooks each of the framework's modules, now or when the program imports it."""
+    global _installed
+    _installed = Patches(observer)
+    shapes.add_rule(layout.shape_for)
+    for name in dict.fromkeys(hook.module for hook in HOOKS):
+        if name in sys.modules:
+            _installed.patch_module(sys.modules[name])
+        elif name not in _awaited:
+            _awaited.add(name)
+            wrapt.register_post_import_hook(_imported, name)
+    for package in ("agent_framework", "agent_framework_orchestrations"):
+        wrapt.register_post_import_hook(_check_modules, package)
+
+
+def _imported(module: ModuleType) -> None:
+    _awaited.discard(module.__name__)
+    if _installed:
+        _installed.patch_module(module)
+
+
+@guarded
+def _check_modules(package: ModuleType) -> None:
+    """A module that has moved is never imported, so its hooks would be missed in silence."""
+    for hook in HOOKS:
+        top, *inner = hook.module.split(".")
+        if top == package.__name__ and hook.sees and hook.module not in sys.modules:
+            place = "/".join(inner)
+            if not any(
+                exists(f"{folder}/{place}{ending}") for folder in package.__path__ for ending in (".py", ".pyc", "")
+            ):
+                health.hook_missing(hook.target, hook.sees)
+
+
+def uninstall() -> None:
+    global _installed
+    patches, _installed = _installed, None
+    if patches:
+        patches.remove()

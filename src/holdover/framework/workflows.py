@@ -1,0 +1,242 @@
+"""Hooks on a workflow's run, graph or functional."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from opentelemetry import trace
+
+from holdover.detect.runs import Call, Plans, Run, Visit
+from holdover.framework import graphs, messages, renewal, sites
+from holdover.framework.awaiting import in_place_of, visiting
+from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of
+from holdover.health import guarded
+from holdover.records import Outcome
+from holdover.state import code
+
+_ENDINGS: dict[str, Outcome] = {"IDLE": "completed", "IDLE_WITH_PENDING_REQUESTS": "waiting", "FAILED": "failed"}
+
+Wrapped = Callable[..., Any]
+
+
+def run_core(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
+    events = wrapped(*args, **kwargs)
+    call = _call(observer, args[0] if args else kwargs.get("message"), kwargs.get("responses"), kwargs)
+    return _Events(observer, workflow, events, call) if call else events
+
+
+@guarded
+def _call(observer: Observer, message: object, responses: Mapping[str, Any] | None, kwargs: Any) -> Call:
+    checkpoint = kwargs.get("checkpoint_id")
+    call = Call(
+        sites.caller(),
+        texts=messages.texts_in(message) if not responses else messages.texts_in([message, *responses.values()]),
+        resumes=responses is not None or checkpoint is not None,
+        answers=tuple(responses or ()),
+        checkpoint=None if checkpoint is None else str(checkpoint),
+    )
+    return observer.add_scope(call)
+
+
+@guarded
+def _begin(observer: Observer, workflow: Any, call: Call, parent: Run | Visit | None) -> Run:
+    executors = vars(workflow).get("executors")
+    name = partial(graphs.name_of, workflow) if executors else lambda: workflow.name
+    instance = observer.watcher.instance(workflow, "workflow" if executors else "functional", name)
+    run = observer.begin(instance, call, parent)
+    try:
+        _open_views(observer, run, workflow, executors)
+    except Exception:
+        observer.sight.live.pop(run)
+        observer.watcher.release(run)
+        raise
+    return run
+
+
+def _open_views(observer: Observer, run: Run, workflow: Any, executors: dict[str, Any] | None) -> None:
+    sight = observer.sight
+    if not executors:
+        sight.open(run, workflow, run.instance.name)
+        if run.checkpoint:
+            observer.watcher.restored(run)
+        return
+    run.instance.draw = partial(graphs.draw, weakref.ref(workflow))
+    for name, executor in executors.items():
+        sight.open(run, executor, name)
+    run.runner = sight.open(run, workflow._runner, graphs.RUNNER, unattended=True)
+    start = executors[workflow.start_executor_id]
+    if run.plans is None and any(code.class_name(base) == "MagenticOrchestrator" for base in type(start).__mro__):
+        run.plans = Plans(frozenset(start._participant_registry.participants))
+
+
+class _Events:
+    """A run's events, passed on as they are.
+
+    It is no generator, so the event loop finalizes the framework's own exactly as it would without
+    holdover. It never refers to the stream around it, whose lifetime is the workflow's run lock.
+    """
+
+    __slots__ = ("_call", "_events", "_observer", "_parent", "_run", "_workflow")
+
+    def __init__(self, observer: Observer, workflow: Any, events: Any, call: Call) -> None:
+        self._observer, self._workflow, self._events = observer, workflow, events
+        self._call: Call | None = call
+        self._parent = live_parent()
+        self._run: Run | None = None
+
+    def __aiter__(self) -> "_Events":
+        return self
+
+    async def __anext__(self) -> Any:
+        outer = await self._start(self._call) if self._call else None
+        run = self._run
+        if run is None:
+            return await self._events.__anext__()
+        token = current.set(run)
+        try:
+            event = await self._events.__anext__()
+        except BaseException as error:
+            self._observer.end(run, outcome_of(error))
+            raise
+        finally:
+            with suppress(ValueError):  # the collector closes a coroutine in whatever context it is in
+                current.reset(token)
+        if outer is not None:
+            if run.span is None:  # releases before 1.20 leave the run's span current
+                self._observer.outputs.attach(run, trace.get_current_span(), outer)
+            self._observer.outputs.deliver(run)
+        if event.type in ("status", "request_info") and (outcome := _note(self._observer, run, event)):
+            self._observer.end(run, outcome)  # now, while the span is still open
+        return event
+
+    async def _start(self, call: Call) -> trace.Span:
+        observer, workflow, self._call = self._observer, self._workflow, None
+        observer.end_dropped()
+        parent, self._parent = live_parent() or self._parent, None
+        parent_run = parent.run if isinstance(parent, Visit) else parent
+        run = self._run = _begin(observer, workflow, call, None if parent_run and parent_run.outcome else parent)
+        if run is not None:
+            try:
+                await _prepare(observer, run, call)
+                observer.deliver(run)
+            except BaseException as error:
+                _unlock(workflow)
+                observer.end(run, outcome_of(error))
+                await self._events.aclose()
+                raise
+        return trace.get_current_span()
+
+    async def aclose(self) -> None:
+        self._call = None
+        try:
+            await self._events.aclose()
+        finally:
+            if self._run:
+                self._observer.end(self._run, "dropped")
+
+    def __del__(self) -> None:
+        if self._run is not None and self._run.outcome is None:
+            self._observer.dropped.append((self._run, None))
+
+
+async def _prepare(observer: Observer, run: Run, call: Call) -> None:
+    if call.checkpoint is not None and run.runner:
+        for view in run.views.values():  # the check waits for the restore, which replaces much of this
+            view.snapshot.forget_values()
+        return
+    if run.contract and run.contract.reset == "before-task" and not call.resumes:
+        await renewal.before_task(observer, run)
+    observer.started(run)
+
+
+def _unlock(workflow: Any) -> None:
+    """The framework frees its run lock at the end of a generator that now will never start."""
+    for name, free in (("_active_run", None), ("_is_running", False)):
+        if name in vars(workflow):
+            setattr(workflow, name, free)
+
+
+@guarded
+def _note(observer: Observer, run: Run, event: Any) -> Outcome | None:
+    if event.type == "request_info":
+        observer.watcher.requested(run, event.request_id)
+        return None
+    return _ENDINGS.get(event.state.name)
+
+
+def cancel_requests(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
+    """Cancelling requests resumes the task that made them, without going through `run`."""
+    work = wrapped(*args, **kwargs)
+    ids = args[0] if args else kwargs.get("request_ids")
+    call = _call(observer, None, dict.fromkeys(ids if type(ids) in (list, tuple, set) else ()), kwargs)
+
+    async def watch(work: Any) -> Any:
+        run = call and _begin(observer, workflow, call, live_parent())
+        if not call or not run:
+            return await work
+        token = current.set(run)
+        try:
+            await _prepare(observer, run, call)
+            result = await work
+        except BaseException as error:
+            observer.end(run, outcome_of(error))
+            raise
+        finally:
+            with suppress(ValueError):
+                current.reset(token)
+        observer.end(run, _ENDINGS.get(workflow.status.name, "completed"))
+        return result
+
+    return in_place_of(work, watch)
+
+
+def run_span(observer: Observer, wrapped: Wrapped, _: Any, args: Any, kwargs: Any) -> Any:
+    span = wrapped(*args, **kwargs)
+    run = current.get()
+    if isinstance(run, Run) and run.span is None:
+        observer.outputs.attach(run, span, trace.get_current_span())
+    return span
+
+
+async def restore(observer: Observer, wrapped: Wrapped, runner: Any, args: Any, kwargs: Any) -> Any:
+    result = await wrapped(*args, **kwargs)
+    run = current_run()
+    if run and run.fingerprint is None and id(runner) in run.views:
+        _restored(observer, run)
+        observer.deliver(run)
+    return result
+
+
+@guarded
+def _restored(observer: Observer, run: Run) -> None:
+    observer.watcher.restored(run)
+    observer.started(run)
+    observer.outputs.annotate(run)
+
+
+def checkpoint_made(observer: Observer, wrapped: Wrapped, checkpoint: Any, args: Any, kwargs: Any) -> None:
+    wrapped(*args, **kwargs)
+    if (run := current_run()) and run.fingerprint is not None:
+        _note_checkpoint(observer, run, checkpoint)
+
+
+@guarded
+def _note_checkpoint(observer: Observer, run: Run, checkpoint: Any) -> None:
+    observer.watcher.checkpoints.note(run, str(checkpoint.checkpoint_id))
+
+
+async def functional_body(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
+    run = current_run()
+    view = run and run.views.get(id(workflow))
+    entered = run and view and observer.enter(run, view.path, (view,), traced=False)
+    if not entered:
+        return await wrapped(*args, **kwargs)
+    visit = entered[0]
+    visit.steps_left = 0  # the function runs in a task of its own
+    try:
+        observer.deliver(visit.run)
+        return await visiting(observer, visit, wrapped(*args, **kwargs))
+    finally:
+        observer.leave(visit, None)

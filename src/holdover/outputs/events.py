@@ -1,0 +1,46 @@
+"""One OpenTelemetry log record for each finding."""
+
+import importlib
+import importlib.util
+from typing import Any
+
+from holdover.outputs.text import HEADLINES
+from holdover.records import Finding
+
+EVENT_NAME = "holdover.finding"
+
+
+def logs_api() -> Any:
+    """The logs API is public from OpenTelemetry 1.46, where its old name warns."""
+    public = importlib.util.find_spec("opentelemetry.logs")
+    return importlib.import_module("opentelemetry.logs" if public else "opentelemetry._logs")
+
+
+def emit(provider: Any, finding: Finding) -> None:
+    api = logs_api()
+    written = finding.written
+    attributes = {
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "workflow": finding.workflow,
+        "path": finding.path,
+        "detail": finding.detail,
+        "cause_id": finding.cause_id,
+        "cause": finding.cause,
+        "fix": finding.fix,
+        "executor": finding.executor,
+        "run": finding.inherited.run,
+        "written.run": written and written.run,
+        "written.executor": written and written.executor,
+        "crossed_tenants": finding.crossed_tenants,
+        "wasted_tokens": finding.wasted_tokens,
+    }
+    critical = finding.severity == "critical"
+    (provider or api.get_logger_provider()).get_logger("holdover").emit(
+        timestamp=int(finding.time * 1e9),
+        event_name=EVENT_NAME,
+        severity_number=api.SeverityNumber.ERROR if critical else api.SeverityNumber.WARN,
+        severity_text=finding.severity,
+        body=HEADLINES[finding.kind],
+        attributes={f"holdover.{name}": value for name, value in attributes.items() if value is not None},
+    )

@@ -1,0 +1,31 @@
+"""Keyed digests: the only form in which anything made from a user's data leaves the process."""
+
+import os
+import re
+from hashlib import blake2b
+
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_SERVICE_ID = re.compile(r"(resp|conv|thread)_[0-9a-f]{1,128}")
+_key = blake2b(os.fsencode(os.environ.get("HOLDOVER_KEY", "")) or os.urandom(32), digest_size=32).digest()
+_keyed = blake2b(key=_key, digest_size=8)
+
+
+def digest(value: str) -> str:
+    """Sixteen hex digits that cannot be matched to a guess without the key."""
+    hasher = _keyed.copy()
+    hasher.update(value.encode(errors="surrogatepass"))
+    return hasher.hexdigest()
+
+
+def session_id(value: str) -> str:
+    return value if _UUID.fullmatch(value) else digest(value)
+
+
+def looks_service_issued(value: str) -> bool:
+    """Whether an id that no response was seen to issue has the form of one, with no room for words."""
+    return bool(_SERVICE_ID.fullmatch(value))
+
+
+def without_uuids(name: str) -> str:
+    """The name with generated ids taken out, so that it is the same on every build."""
+    return _UUID.sub("*", name)

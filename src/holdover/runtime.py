@@ -1,0 +1,96 @@
+"""Wires the hooks, the detectors and the outputs together. There is one runtime in a process."""
+
+import atexit
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from holdover import health
+from holdover.contract.load import environment_settings, load_settings
+from holdover.contract.model import Settings
+from holdover.detect.watcher import Watcher
+from holdover.errors import ConfigError
+from holdover.framework import patches
+from holdover.framework.observer import Observer
+from holdover.outputs.dispatch import Outputs, open_journals
+from holdover.records import Finding, Record
+from holdover.state import holders
+
+Listener = Callable[[Record], object]
+
+
+class Runtime:
+    def __init__(self, settings: Settings, *, strict: bool, **providers: Any) -> None:
+        self.settings = settings
+        self.watcher = Watcher(settings)
+        self.outputs = Outputs(settings, open_journals(settings, strict=strict), **providers)
+        self._observer = Observer(self.watcher, self.outputs)
+        self._callbacks: list[Callable[[Finding], object]] = []
+
+    def listen(self, listener: Listener) -> None:
+        """Calls `listener` with every record."""
+        self.outputs.listeners.append(listener)
+
+    def on_finding(self, callback: Callable[[Finding], object]) -> None:
+        if callback not in self._callbacks:
+            self._callbacks.append(callback)
+            self.listen(lambda record: isinstance(record, Finding) and callback(record))
+
+    def settle(self) -> None:
+        """Records the runs whose streams have been dropped."""
+        self._observer.end_dropped()
+
+    def _start(self) -> None:
+        holders.start()
+        patches.install(self._observer)
+        atexit.register(self._observer.end_all)
+
+    def _stop(self) -> None:
+        atexit.unregister(self._observer.end_all)
+        patches.uninstall()
+        self._observer.end_all()
+        self.outputs.close()
+        holders.stop()
+
+
+_active: Runtime | None = None
+_lock = threading.RLock()
+
+
+def active() -> Runtime | None:
+    return _active
+
+
+def start(settings: Settings | None = None, *, strict: bool = True, **providers: Any) -> Runtime | None:
+    """Starts watching, or returns the runtime that already is. None means that holdover is switched off.
+
+    With `strict`, bad settings raise; without it they are logged and counted, and the defaults apply.
+    """
+    global _active
+    with _lock:
+        if _active is None:
+            settings = settings or _settings(strict=strict)
+            if not settings.disabled:
+                _active = Runtime(settings, strict=strict, **providers)
+                _active._start()
+        elif any(providers.values()):
+            _active.outputs.use_providers(**providers)
+        return _active
+
+
+def _settings(*, strict: bool) -> Settings:
+    try:
+        return load_settings()
+    except ConfigError as error:
+        if strict:
+            raise
+        health.failed("config", f"{error}. Watching goes on without a contract")
+        return environment_settings()
+
+
+def stop() -> None:
+    global _active
+    with _lock:
+        runtime, _active = _active, None
+        if runtime:
+            runtime._stop()

@@ -1,0 +1,127 @@
+"""What the program's code says about its state: which names it uses, and which code is the program's."""
+
+import dis
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import lru_cache
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+UNKNOWN_NAME = "<key>"
+
+_STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen")
+_LOAD_GLOBAL, _STORE_GLOBAL, _STORE_ATTR = (dis.opmap[name] for name in ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_ATTR"))
+_program_packages = {"__main__"}
+_vocabulary: set[str] = set()
+
+# Through type's own descriptors, so that a metaclass has no say.
+class_dict = type.__dict__["__dict__"].__get__
+class_mro = type.__dict__["__mro__"].__get__
+class_name = type.__dict__["__name__"].__get__
+_class_module = type.__dict__["__module__"].__get__
+
+
+class Names(NamedTuple):
+    used: frozenset[str]
+    globals: frozenset[str]
+    rebound_globals: frozenset[str]
+    stored_attributes: frozenset[str]
+
+
+def module_of(cls: type) -> str:
+    module = _class_module(cls)
+    return module if type(module) is str else ""
+
+
+def claim(module: str) -> None:
+    """Counts a package as the program's own even if it is installed, because it defines handlers or tools."""
+    package = module.partition(".")[0]
+    if package not in sys.stdlib_module_names:
+        _program_packages.add(package)
+
+
+def is_program(module: object) -> bool:
+    """Whether a module is the program's, as opposed to the standard library's or an installed library's."""
+    if type(module) is not str:
+        return False
+    package = module.partition(".")[0]
+    if package in _program_packages:
+        return True
+    loaded = sys.modules.get(package)
+    if loaded is None:
+        return package not in sys.stdlib_module_names
+    namespace = object.__getattribute__(loaded, "__dict__")
+    place = namespace.get("__file__") or next(iter(namespace.get("__path__", ())), "")
+    if not place:
+        return package not in sys.stdlib_module_names
+    return not (place.startswith(_STANDARD_LIBRARY) or "site-packages" in place or "dist-packages" in place)
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if type(constant) is CodeType:
+            yield from nested_code(constant)
+
+
+def constants(code: CodeType) -> Iterator[str]:
+    for part in nested_code(code):
+        for constant in part.co_consts:
+            group = constant if type(constant) in (tuple, frozenset) else (constant,)
+            yield from (item for item in group if type(item) is str)
+
+
+@lru_cache(maxsize=4096)
+def names(code: CodeType) -> Names:
+    found: dict[int, set[str]] = {_LOAD_GLOBAL: set(), _STORE_GLOBAL: set(), _STORE_ATTR: set()}
+    used: set[str] = set()
+    for part in nested_code(code):
+        used.update(part.co_names, part.co_freevars)
+        # Raw bytes, since dis is ten times slower and this runs inside the program's first request.
+        raw, extension = part.co_code, 0
+        for operation, low_byte in zip(raw[::2], raw[1::2], strict=True):
+            argument = extension | low_byte
+            extension = argument << 8 if operation == dis.EXTENDED_ARG else 0
+            if operation in found:
+                found[operation].add(part.co_names[argument >> 1 if operation == _LOAD_GLOBAL else argument])
+    loaded, rebound, stored = map(frozenset, found.values())
+    return Names(frozenset(used), loaded | rebound, rebound, stored)
+
+
+def learn_code(code: CodeType) -> None:
+    _vocabulary.update(names(code).used, code.co_varnames, (text for text in constants(code) if len(text) <= 64))
+
+
+def learn(known: Any) -> None:
+    _vocabulary.update(name for name in known if type(name) is str)
+
+
+def shown(name: object) -> str:
+    """A name as it may appear in a path: itself only if it is written in the program's code."""
+    return name if type(name) is str and name in _vocabulary else UNKNOWN_NAME
+
+
+def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
+    """The functions that a class defines itself, from under descriptors and library decorators."""
+    for name, member in list(class_dict(cls).items()):
+        kind = type(member)
+        if kind is staticmethod or kind is classmethod:
+            member = member.__func__
+        elif kind is property:
+            member = member.fget
+        if type(member) is FunctionType:
+            yield name, undecorated(member)
+
+
+def undecorated(function: FunctionType) -> FunctionType:
+    for _ in range(8):
+        inner = function.__dict__.get("__wrapped__")
+        if type(inner) is not FunctionType or function.__globals__ is inner.__globals__:
+            break
+        function = inner
+    return function
+
+
+def site(code: CodeType) -> tuple[str, int]:
+    return code.co_filename, code.co_firstlineno

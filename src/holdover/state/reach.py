@@ -1,0 +1,138 @@
+"""The state that code reaches besides its own object: globals, closures, defaults and class attributes.
+
+It is worked out once for each function and class, so code that reaches nothing costs nothing.
+"""
+
+import builtins
+import weakref
+from dataclasses import dataclass
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from holdover.state import code
+from holdover.state.shapes import ATOM_IDS, Form, Shape, shape_of
+
+_NOT_VARIABLES = ("_abc_impl", "_is_protocol", "_is_runtime_protocol", "model_config", "_fields", "_field_defaults")
+
+
+@dataclass(slots=True)
+class FunctionReach:
+    program: bool
+    variables: tuple[str, ...] = ()  # globals that hold data
+    leads: tuple[str, ...] = ()  # globals that are the program's functions, classes and modules
+
+
+@dataclass(slots=True)
+class ClassReach:
+    """Weak references only: a class that is defined inside a function must still be collected."""
+
+    classes: list[tuple[weakref.ref[type], frozenset[str]]]  # with the members that are not variables
+    methods: list[weakref.ref[FunctionType]]  # those that reach something
+    entry_code: list[CodeType]  # those that a library calls, and what they call
+    site: tuple[str, int] | None
+
+
+_functions: dict[int, FunctionReach] = {}
+
+
+def of_function(function: FunctionType) -> FunctionReach:
+    body = function.__code__
+    reach = _functions.get(id(body))
+    if reach is None:
+        reach = _functions[id(body)] = FunctionReach(code.is_program(function.__globals__.get("__name__")))
+        weakref.finalize(body, _functions.pop, id(body), None).atexit = False
+        if reach.program:
+            code.learn_code(body)
+            _sort_globals(function, reach)
+    return reach
+
+
+def _sort_globals(function: FunctionType, reach: FunctionReach) -> None:
+    names, namespace = code.names(function.__code__), function.__globals__
+    variables, leads = [], []
+    for name in sorted(names.globals):
+        if name in names.rebound_globals or (name not in namespace and not hasattr(builtins, name)):
+            variables.append(name)
+        elif name in namespace and name[:2] != "__":
+            value = namespace[name]
+            form = Form.VALUE if id(type(value)) in ATOM_IDS else shape_of(type(value)).form
+            if form > Form.CODE:
+                variables.append(name)
+            elif form is Form.CODE and _leads_somewhere(value):
+                leads.append(name)
+    reach.variables, reach.leads = tuple(variables), tuple(leads)
+
+
+def _leads_somewhere(value: Any) -> bool:
+    if issubclass(type(value), ModuleType):
+        return code.is_program(namespace_of(value).get("__name__"))
+    if issubclass(type(value), type):
+        return code.is_program(code.module_of(value)) and shape_of(value).form in (Form.EQUIPMENT, Form.OBJECT)
+    if type(value) is FunctionType:
+        return code.is_program(code.undecorated(value).__globals__.get("__name__"))
+    return True
+
+
+def namespace_of(module: ModuleType) -> dict[str, Any]:
+    namespace: dict[str, Any] = ModuleType.__dict__["__dict__"].__get__(module)
+    return namespace
+
+
+def mutable_defaults(function: FunctionType) -> dict[str, Any]:
+    body, positional = function.__code__, function.__defaults__ or ()
+    names = body.co_varnames[body.co_argcount - len(positional) : body.co_argcount]
+    defaults = dict(zip(names, positional, strict=False)) | (function.__kwdefaults__ or {})
+    return {name: value for name, value in defaults.items() if id(type(value)) not in ATOM_IDS}
+
+
+def of_class(cls: type, shape: Shape) -> ClassReach:
+    if shape.reach is None:
+        shape.reach = _class_reach(cls)
+    reach: ClassReach = shape.reach
+    return reach
+
+
+def _class_reach(cls: type) -> ClassReach:
+    bases = code.class_mro(cls)
+    own = [base for base in bases if code.is_program(code.module_of(base))]
+    functions = [
+        (name, f) for base in own for name, f in code.methods(base) if name not in ("__init__", "__post_init__")
+    ]
+    used = set().union(*(code.names(function.__code__).used for _, function in functions))
+    library_names = {name for base in bases[:-1] if not any(base is o for o in own) for name in code.class_dict(base)}
+    # A library's decorator, such as the one that marks a handler, means that the library calls it.
+    decorated = {name for base in own for name, f in code.methods(base) if code.class_dict(base)[name] is not f}
+    called, entry_code = library_names | decorated | {"__call__"}, []
+    while more := [f.__code__ for name, f in functions if name in called and f.__code__ not in entry_code]:
+        entry_code += more
+        called.update(*(code.names(body).used for body in more))
+    return ClassReach(
+        [(weakref.ref(base), fixed) for base in own if (fixed := _fixed_members(base, used)) is not None],
+        [weakref.ref(function) for _, function in functions if _reaches_something(function)],
+        entry_code,
+        next((code.site(function.__code__) for _, function in functions), None),
+    )
+
+
+def _fixed_members(cls: type, used: set[str]) -> frozenset[str] | None:
+    """The members of a class that are not variables, or None if it can have no variable."""
+    members = code.class_dict(cls)
+    fields = members.get("__dataclass_fields__", ())
+    fixed = frozenset(
+        name
+        for name, member in members.items()
+        if name[:2] == "__"
+        or name in _NOT_VARIABLES
+        or (id(type(member)) in ATOM_IDS and name in fields and name not in used)
+        or (id(type(member)) not in ATOM_IDS and shape_of(type(member)).form <= Form.CODE)
+    )
+    names_itself = not used.isdisjoint(("type", code.class_name(cls))) or any(
+        type(member) is classmethod for member in members.values()
+    )
+    return fixed if len(fixed) < len(members) or names_itself else None
+
+
+def _reaches_something(function: FunctionType) -> bool:
+    reach = of_function(function)
+    cells = [name for name in function.__code__.co_freevars if name != "__class__"]
+    return reach.program and bool(reach.variables or reach.leads or cells or mutable_defaults(function))

@@ -1,0 +1,104 @@
+"""One look at everything that an object can reach, through its fields and through its code."""
+
+from functools import partial
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from holdover.state import code, reach
+from holdover.state.cells import MOST_LINKS, CellReader, Place
+from holdover.state.holders import Holder, global_holder_of, holder_of
+from holdover.state.shapes import ATOM_IDS, Form, known_shape, shape_of
+
+
+class Snapshot(CellReader):
+    __slots__ = ()
+
+    def __init__(self, root: object, path: str) -> None:
+        super().__init__()
+        self._object(root, known_shape(id(type(root))) or shape_of(type(root)), path, "own", 0)
+
+    def _first_visit(self, key: object) -> bool:
+        if key in self._digests:
+            return False
+        self._digests[key] = 0
+        return True
+
+    def _code(self, value: Any, path: str, depth: int) -> None:
+        if depth > MOST_LINKS or not self._first_visit(("code", id(value))):
+            return
+        kind = type(value)
+        if kind is FunctionType:
+            self._function(value, path, depth)
+            if reach.of_function(value).program:
+                self.code.append(value.__code__)
+        elif kind is MethodType or kind is partial:
+            # These have no cells themselves; what they are bound to may.
+            bound = [value.__func__, value.__self__] if kind is MethodType else [value.func, *value.args]
+            bound += value.keywords.values() if kind is partial else ()
+            self._search(bound, shape_of(list), Place(Holder(0), path, "shared", True, True), depth)
+        elif issubclass(kind, type) and (shape := shape_of(value)).program and shape.form <= Form.OBJECT:
+            found = reach.of_class(value, shape)
+            self.code += [function.__code__ for method in found.methods if (function := method())]
+            self._class(found, path, depth)
+
+    def _class(self, found: reach.ClassReach, path: str, depth: int) -> None:
+        for ref, fixed in found.classes:
+            if (cls := ref()) is not None and self._first_visit(("class", id(cls))):
+                fields = {n: v for n, v in list(code.class_dict(cls).items()) if n not in fixed and n[:2] != "__"}
+                place = Place(holder_of(cls), f"{path}.{code.class_name(cls)}", "class", True, site=found.site)
+                self._cells(place, fields, depth + 1)
+        for method in found.methods:
+            if (function := method()) is not None and self._first_visit(("method", id(function))):
+                self._function(function, path, depth)
+
+    def _function(self, function: FunctionType, path: str, depth: int) -> None:
+        found, body = reach.of_function(function), function.__code__
+        for name, cell in zip(body.co_freevars, function.__closure__ or (), strict=True):
+            if name != "__class__":
+                self._closure(cell, name, path, body if found.program else None, depth)
+        if not found.program:
+            return
+        if (function.__defaults__ or function.__kwdefaults__) and (defaults := reach.mutable_defaults(function)):
+            place = Place(holder_of(function), f"{path}.defaults", "default", True, site=code.site(body))
+            self._cells(place, defaults, depth + 1)
+        for name in found.variables:
+            self._global(function.__globals__, name, path, body, depth)
+        for name in found.leads:
+            self._lead(function.__globals__.get(name), path, body, depth + 1)
+
+    def _closure(self, cell: CellType, name: str, path: str, body: CodeType | None, depth: int) -> None:
+        """A library's closure, which has no `body`, is followed only to the functions that it wraps."""
+        try:
+            fields = {name: cell.cell_contents}
+        except ValueError:
+            fields = {name: None}
+        form = _form(fields[name])
+        if form is Form.CODE:
+            self._code(fields[name], path, depth + 1)
+        elif body and form is not Form.RESOURCE and self._first_visit(id(cell)):
+            place = Place(self._loose(cell), f"{path}.closure", "closure", True, site=code.site(body))
+            self._cells(place, fields, depth + 1)
+
+    def _global(self, namespace: dict[str, Any], name: str, path: str, body: CodeType, depth: int) -> None:
+        if self._first_visit((id(namespace), name)):
+            place = Place(global_holder_of(namespace, name), f"{path}.globals", "global", True, site=code.site(body))
+            self._cells(place, {name: namespace.get(name)}, depth + 1)
+
+    def _lead(self, value: Any, path: str, body: CodeType, depth: int) -> None:
+        """Follows a function or a class, or the members of one of the program's modules that this code names."""
+        if not issubclass(type(value), ModuleType):
+            self._code(value, path, depth)
+            return
+        namespace = reach.namespace_of(value)
+        if not code.is_program(namespace.get("__name__")) or not self._first_visit((id(value), id(body))):
+            return
+        for name in sorted(code.names(body).used & namespace.keys()):
+            form = _form(namespace.get(name))
+            if form is Form.CODE:
+                self._lead(namespace.get(name), path, body, depth + 1)
+            elif form is not Form.RESOURCE and name[:2] != "__":
+                self._global(namespace, name, path, body, depth)
+
+
+def _form(value: object) -> Form:
+    return Form.VALUE if id(type(value)) in ATOM_IDS else shape_of(type(value)).form
