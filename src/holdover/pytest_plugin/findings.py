@@ -1,0 +1,74 @@
+"""One test's findings, as the `holdover_findings` fixture shows them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import overload
+
+import pytest
+
+from holdover.contract.model import Allow, Settings
+from holdover.outputs import text
+from holdover.records import KINDS, Finding, Kind
+
+
+class Findings(Sequence[Finding]):
+    """A live list. A finding that the test has read or expected is the test's to judge."""
+
+    def __init__(self, settle: Callable[[], None]) -> None:
+        self._settle = settle
+        self._all: list[Finding] = []
+        self._judged: set[int] = set()
+
+    def add(self, finding: Finding) -> None:
+        self._all.append(finding)
+
+    def expect(self, kind: Kind | None = None, *, path: str = "*") -> Finding:
+        """The first finding of this kind at this path (a glob). Fails the test if there is none.
+
+        The findings so far with the same root cause are expected too. Any other still fails the test.
+        """
+        __tracebackhide__ = True
+        if kind is not None and kind not in KINDS:
+            raise ValueError(f"no finding is of kind {kind!r}; the kinds are {', '.join(KINDS)}")
+        self._settle()
+        matches = [finding for finding in at_paths(self._all, [path]) if kind in (None, finding.kind)]
+        if not matches:
+            pytest.fail(f"holdover: expected {kind or 'a finding'} at {path}, and found {self!r}")
+        causes = {finding.cause_id for finding in matches}
+        self._judged.update(id(finding) for finding in self._all if finding.cause_id in causes)
+        return matches[0]
+
+    def take_unjudged(self) -> list[Finding]:
+        judged = set(self._judged)
+        return [finding for finding in self._read() if id(finding) not in judged]
+
+    def _read(self) -> list[Finding]:
+        self._settle()
+        findings = self._all.copy()
+        self._judged.update(map(id, findings))
+        return findings
+
+    @overload
+    def __getitem__(self, index: int) -> Finding: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Finding]: ...
+    def __getitem__(self, index: int | slice) -> Finding | list[Finding]:
+        return self._read()[index]
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self._read())
+
+    def __len__(self) -> int:
+        return len(self._read())
+
+    def __eq__(self, other: object) -> bool:
+        return self._read() == other
+
+    def __repr__(self) -> str:
+        found = dict.fromkeys(f"{finding.kind} at {text.printable(finding.path)}" for finding in self._all)
+        return f"[{', '.join(found)}]"
+
+
+def at_paths(findings: Iterable[Finding], globs: Iterable[str]) -> list[Finding]:
+    """The findings at or within these paths, by the rule of the contract's exceptions."""
+    rules = Settings(allow=tuple(Allow(path=glob, reason="named by a test") for glob in globs))
+    return [finding for finding in findings if rules.allowance(finding.workflow, finding.path)]
