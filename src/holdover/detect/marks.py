@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import count, islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from holdover.detect import words
 from holdover.detect.provenance import Provenance
 from holdover.detect.runs import Run, View, Visit
-from holdover.detect.tasks import Stamp, one_of
+from holdover.detect.tasks import Stamp, Task, new_id, one_of
 from holdover.state import digest, writes
 from holdover.state.cells import Change
 from holdover.state.contents import contents, size_of
@@ -17,14 +17,16 @@ from holdover.state.contents import contents, size_of
 clock = count()  # orders writes and checkpoints
 
 
-class Writer(NamedTuple):
+class Writer(Struct, gc=False):
     stamp: Stamp
     executor: str | None
     keys: set[str]
 
 
-@dataclass(slots=True, eq=False)
-class Mark:
+WriterOf = Callable[[Change], Writer | None]
+
+
+class Mark(Struct, eq=False, gc=False):
     baseline: int  # the digest from before any run wrote to it
     digest: int
     writer: Stamp
@@ -44,40 +46,41 @@ class Mark:
         return (self,)
 
 
-def apply(changes: list[Change], writer_of: Callable[[Change], Writer | None], provenance: Provenance) -> None:
-    for change in changes:
-        holder, name, after = change.place.holder, change.name, change.after
-        marks = holder.marks
-        mark: Mark | None = marks.pop(name, None) if marks else None
-        baseline = mark.baseline if mark else change.before
-        if after in (baseline, digest.RESOURCE) or (after in digest.BLANKS and baseline in digest.BLANKS):
-            continue
-        if mark and mark.earlier and after == mark.earlier.digest:
-            mark = mark.earlier
-        elif change.within:
-            mark = None if after in digest.BLANKS else mark
-        elif writer := writer_of(change):
-            if mark or not (change.setting_up and type(change.value) is bool):
-                mark = _written(mark, baseline, change, writer)
-        elif mark and not provenance.holds_text_of(contents(change.value).texts, mark.writer.task):
-            mark = None
-        if mark:
-            if marks is None:
-                marks = holder.marks = {}
-            marks[name] = mark
-
-
-def _written(mark: Mark | None, baseline: int, change: Change, writer: Writer) -> Mark:
-    value, earlier = change.value, None
+def apply(change: Change, writer: Writer | WriterOf, provenance: Provenance) -> None:
+    """Updates a cell's mark. Finding the writer can be costly, so `writer` may be a function that does it."""
+    holder, after = change.place.holder, change.after
+    marks = holder.marks = holder.marks or {}
+    mark: Mark | None = marks.pop(change.name, None)
+    baseline = mark.baseline if mark else change.before
+    if after == baseline or after == digest.RESOURCE or (after in digest.BLANKS and baseline in digest.BLANKS):
+        return
+    if mark and mark.earlier and after == mark.earlier.digest:
+        mark = mark.earlier
+    elif change.within:
+        mark = None if after in digest.BLANKS else mark
+    elif by := writer if isinstance(writer, Writer) else writer(change):
+        if mark or not change.setting_up:
+            value = change.value
+            partition = _partition(value, by.keys) if by.keys and change.place.program else None
+            earlier = _earlier(mark, by.stamp) if mark else None
+            order = next(clock)
+            mark = Mark(baseline, after, by.stamp, by.executor, time.time(), order, size_of(value), partition, earlier)
+    elif mark and not provenance.holds_text_of(_ends(contents(change.value).texts), mark.writer.task):
+        mark = None  # the application has replaced or cleared what the run wrote
     if mark:
-        earlier = mark.earlier if writer.stamp.task.includes(mark.writer.task) else mark
-        if earlier:
-            earlier.earlier = None
-    partition = _partition(value, writer.keys) if writer.keys and change.place.program else None
-    return Mark(
-        *(baseline, change.after, writer.stamp, writer.executor),
-        *(time.time(), next(clock), size_of(value), partition, earlier),
-    )
+        marks[change.name] = mark
+
+
+def _earlier(mark: Mark, writer: Stamp) -> Mark | None:
+    earlier = mark.earlier if writer.task.includes(mark.writer.task) else mark
+    if earlier:
+        earlier.earlier = None
+    return earlier
+
+
+def _ends(texts: list[str]) -> list[str]:
+    """What was written last is near the end, unless things are put in at the front."""
+    return [*texts[:-65:-1], *texts[:-64][:8]]
 
 
 def _partition(value: object, keys: set[str]) -> int | None:
@@ -107,8 +110,8 @@ class Blame:
         if change.late:
             if holder.last is None or not _may_write(view, change, run):
                 return None
-            stamps = [holder.last, Stamp("", holder.last.task.__class__(""), 0.0, state="ended")]
-            return Writer(one_of(stamps[::-1], time.time()) if holder.mixed else holder.last, view.path, set())
+            someone = Stamp("", Task(new_id()), time.time(), holder.last.instance, state="ended")
+            return Writer(someone if holder.mixed else holder.last, view.path, set())
         if actor and (actor.witnessed or not holder.mixed) and view.place_of(holder):
             if actor.witnessed or _may_write(view, change, run):
                 return Writer(run.stamp, actor.executor, run.keys)

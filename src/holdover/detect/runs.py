@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from holdover.contract.model import Contract, Settings
 from holdover.detect.tasks import Stamp, Task
 from holdover.records import Finding, Graph, Kind, Outcome, Record, ReplanCall
@@ -17,8 +19,7 @@ from holdover.state.snapshot import Snapshot
 RunForm = Literal["workflow", "functional", "agent"]
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     """What the caller passed to start a run. It holds users' text, so it is dropped once the run has begun."""
 
     site: Site | None = None
@@ -26,7 +27,7 @@ class Call:
     conversation: str | None = None
     session: str | None = None
     service_id: str | None = None  # the service-side conversation that the caller's session names
-    texts: list[str] = field(default_factory=list)
+    texts: list[str] = []
     resumes: bool = False
     answers: tuple[str, ...] = ()  # the ids of the requests that it answers
     checkpoint: str | None = None
@@ -93,8 +94,7 @@ class Plans:
     first_calls: dict[str, FirstCall] = field(default_factory=dict)
 
 
-@dataclass(slots=True, eq=False)
-class Instance:
+class Instance(Struct, eq=False):
     """A workflow or agent object."""
 
     id: str
@@ -103,13 +103,12 @@ class Instance:
     built: Site | None
     draw: Callable[[], Graph | None] | None = None
     last: Stamp | None = None
-    requests: dict[int, Stamp] = field(default_factory=dict)
+    requests: dict[int, Stamp] = {}
     said: Said | None = None
     plans: Plans | None = None
 
 
-@dataclass(slots=True, eq=False)
-class View:
+class View(Struct, eq=False):
     """A run's sight of one root: an executor, the runner, an agent or a session."""
 
     root: weakref.ref[Any]
@@ -125,8 +124,7 @@ class View:
         return next((place for place in self.snapshot.places if place.holder is holder), None)
 
 
-@dataclass(slots=True, eq=False)
-class Visit:
+class Visit(Struct, eq=False):
     """One call of a handler."""
 
     run: "Run"
@@ -136,7 +134,8 @@ class Visit:
     fingerprint: Fingerprint | None
     witnessed: bool  # nothing but the handler has run since the last look
     steps_left: int  # how many more suspensions are looked at from both sides
-    changed: dict[str, None] = field(default_factory=dict)
+    changed: dict[str, None] = {}
+    span: Any = None
     input_from: int | None = None  # where the agent's input begins in its prompt, if the messages do not show it
 
 

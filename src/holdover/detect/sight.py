@@ -1,19 +1,16 @@
 """Looks at a run's state: when it starts, around each handler, and when it ends."""
 
 import weakref
-from collections.abc import Callable
+from functools import partial
 
 from holdover.detect import carried_state, marks
-from holdover.detect.marks import Blame, Writer
+from holdover.detect.marks import Blame, Writer, WriterOf
 from holdover.detect.provenance import Provenance
 from holdover.detect.runs import Run, View, Visit
 from holdover.state import fingerprint
-from holdover.state.cells import Change
-from holdover.state.snapshot import Snapshot
+from holdover.state.snapshot import Snapshot, take
 
 _STEPS = 24  # suspensions of one handler that are looked at from both sides when runs overlap
-
-WriterOf = Callable[[Change], Writer | None]
 
 
 class Sight:
@@ -24,37 +21,40 @@ class Sight:
 
     def open(self, run: Run, root: object, path: str, *, unattended: bool = False) -> View:
         """Takes the first look at a root. The caller then calls `settle`."""
-        snapshot = Snapshot(root, path)
-        view = run.views[id(root)] = View(weakref.ref(root), path, snapshot, unattended=unattended)
-        self._absorb(run, view, snapshot, None, None)
+        snapshot = take(root, path)
+        view = run.views[id(root)] = View(weakref.ref(root), path, snapshot, None, unattended)
+        if snapshot.changes or snapshot.loose or snapshot.unchecked or snapshot.sessions:
+            self._absorb(run, view, snapshot, None, None)
         return view
 
-    def look(self, run: Run, view: View, actor: Visit | None = None, writer_of: WriterOf | None = None) -> None:
+    def look(self, run: Run, view: View, actor: Visit | None = None, writer: Writer | WriterOf | None = None) -> None:
+        """Takes another look. Changes are given to `writer`, or else to whoever made them."""
         root = view.root()
         if root is not None:
-            self._absorb(run, view, Snapshot(root, view.path), actor, writer_of)
+            self._absorb(run, view, take(root, view.path), actor, writer)
 
     def _absorb(
-        self, run: Run, view: View, snapshot: Snapshot, actor: Visit | None, writer_of: WriterOf | None
+        self, run: Run, view: View, snapshot: Snapshot, actor: Visit | None, writer: Writer | WriterOf | None
     ) -> None:
-        if snapshot.loose:
-            for holder in snapshot.loose:
-                if holder not in run.pinned:
-                    run.pinned.add(holder)
-                    holder.users += 1
-        if snapshot.changes:
-            marks.apply(
-                snapshot.changes,
-                writer_of or (lambda change: self.blame.of(change, view, run, actor)),
-                self._provenance,
-            )
+        for holder in snapshot.loose:
+            if holder not in run.pinned:
+                run.pinned.add(holder)
+                holder.users += 1
+        for change in snapshot.changes:
+            place, by = change.place, writer
             if actor:
-                actor.changed.update(
-                    (change.place.path_to(change.name), None) for change in snapshot.changes if not change.within
-                )
-        if snapshot.unchecked:
-            for reason in snapshot.unchecked:
-                run.unchecked[reason] = run.unchecked.get(reason, 0) + 1
+                if not change.within:
+                    actor.changed[place.path_to(change.name)] = None
+                holder = place.holder
+                if (
+                    holder.last is run.stamp
+                    and not change.late
+                    and (actor.witnessed or not (place.program or holder.mixed))
+                ):
+                    by = Writer(run.stamp, actor.executor, run.keys)
+            marks.apply(change, by or partial(self.blame.of, view=view, run=run, actor=actor), self._provenance)
+        for reason in snapshot.unchecked:
+            run.unchecked[reason] = run.unchecked.get(reason, 0) + 1
         if snapshot.sessions:
             run.keys.update(snapshot.sessions)
         view.snapshot, view.fingerprint, view.pauses = snapshot, None, run.pauses
@@ -68,21 +68,28 @@ class Sight:
                 if holder.last is not None and not holder.mixed:
                     holder.mixed = not stamp.task.includes(holder.last.task)
                 holder.last = stamp
-            if holder.mixed and (place.program or place.holder.marks):
+            if holder.mixed and (place.program or holder.marks):
                 view.contended = True
         if snapshot.marked:
-            if check:
-                carried_state.check(run, view, starting=starting)
-            snapshot.forget_values()
+            try:
+                if check and (starting or view.contended):
+                    carried_state.check(run, view, starting=starting)
+            finally:
+                snapshot.forget_values()
 
     def enter(self, run: Run, executor: str, views: tuple[View, ...], *, fingerprinted: bool) -> Visit:
         witnessed = True
         for view in views:
-            if self._is_current(run, view):
-                witnessed = witnessed and view.pauses == run.pauses
-            else:
+            # The last look still holds if nothing in it has another owner or has met another run.
+            current = not (view.snapshot.exposed or view.foreign)
+            for place in view.snapshot.places:
+                if place.holder.marks and place.holder.last is not run.stamp:
+                    current = False
+            if not current:
                 self.look(run, view)
                 self.settle(run, view)
+            elif view.pauses != run.pauses:
+                witnessed = False
         first = views[0]
         if fingerprinted and first.fingerprint is None:
             first.fingerprint = fingerprint.of_snapshot(first.snapshot)
@@ -90,13 +97,6 @@ class Sight:
         visit = Visit(run, executor, views, first.snapshot, first.fingerprint, witnessed, steps)
         self.blame.visits[visit] = None
         return visit
-
-    @staticmethod
-    def _is_current(run: Run, view: View) -> bool:
-        """Whether the last look still holds: nothing in it has another owner or has met another run."""
-        if view.snapshot.exposed or view.foreign:
-            return False
-        return all(place.holder.last is run.stamp or not place.holder.marks for place in view.snapshot.places)
 
     def step(self, visit: Visit, *, paused: bool) -> None:
         """Looks just after a handler has suspended, or just before it goes on."""
@@ -110,20 +110,20 @@ class Sight:
         """Looks at the workflow's shared state after a handler has set some."""
         run = visit.run
         view = View(weakref.ref(state), f"{runner.path}.state", runner.snapshot)
-        self.look(run, view, visit, lambda change: Writer(run.stamp, visit.executor, run.keys))
+        self.look(run, view, visit, Writer(run.stamp, visit.executor, run.keys))
         self.settle(run, view, check=False)
 
     def leave(self, visit: Visit) -> None:
         try:
             for view in visit.views:
                 self.look(visit.run, view, visit)
-                self.settle(visit.run, view, check=not visit.witnessed and view.contended)
+                self.settle(visit.run, view, check=not visit.witnessed)
         finally:
             self.blame.visits.pop(visit, None)
 
     def close(self, run: Run) -> None:
         """The last look, at whatever something other than its own handler could have changed."""
-        for view in list(run.views.values()):
+        for view in run.views.values():
             if view.unattended or view.snapshot.exposed:
-                self.look(run, view, None, lambda change, view=view: self.blame.at_end(change, view, run))  # type: ignore[misc]
+                self.look(run, view, None, partial(self.blame.at_end, view=view, run=run))
                 self.settle(run, view, check=False)

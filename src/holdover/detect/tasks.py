@@ -1,18 +1,23 @@
 """Tasks: which runs may share state."""
 
 import os
-from dataclasses import dataclass
+import random
 from typing import Literal
+
+from msgspec import Struct
 
 from holdover.state.holders import Site
 
+_random = random.Random()  # not the module's own, whose sequence belongs to the program
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_random.seed)
+
 
 def new_id() -> str:
-    return os.urandom(5).hex()  # not `random`, whose sequence belongs to the program
+    return f"{_random.getrandbits(40):010x}"
 
 
-@dataclass(slots=True, eq=False)
-class Task:
+class Task(Struct, eq=False, gc=False):
     """What links a run to others. Tenant, conversation and session are in the form that may be shown."""
 
     id: str
@@ -56,8 +61,7 @@ class Task:
         return self.resumed or self.session is not None or self.conversation is not None
 
 
-@dataclass(slots=True, eq=False)
-class Stamp:
+class Stamp(Struct, eq=False, gc=False):
     """The little that is kept of a run for as long as something it wrote is remembered."""
 
     run: str

@@ -130,7 +130,7 @@ class Watcher:
         saved, now = run.checkpoint, next(marks.clock)
         writer = marks.Writer(saved.stamp if saved else run.stamp, None, run.keys)
         for view in run.views.values():
-            self.sight.look(run, view, None, lambda change: writer)
+            self.sight.look(run, view, None, writer)
             if saved:
                 checkpoints.check(run, view, saved, now)
 

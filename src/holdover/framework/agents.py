@@ -137,7 +137,7 @@ class _AgentRun:
     def end(self, outcome: Outcome) -> None:
         visit, self._visit = self._visit, None
         if visit:
-            self._observer.leave(visit, None)
+            self._observer.leave(visit)
         if self._run:
             self._observer.end(self._run, outcome)
 

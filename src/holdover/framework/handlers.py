@@ -23,24 +23,27 @@ def find_handler(observer: Observer, wrapped: Wrapped, executor: Any, args: Any,
 
 
 async def _handle(observer: Observer, run: Run, view: View, handler: Wrapped, message: Any, context: Any) -> Any:
-    entered = observer.enter(run, view.path, (view,), traced=True)
-    if entered is None:
+    visit = observer.enter(run, view.path, (view,), True)
+    if visit is None:
         return await handler(message, context)
-    visit, span = entered
     try:
         if run.outbox or run.blocked:
             observer.deliver(run)
         return await visiting(observer, visit, handler(message, context))
     finally:
-        observer.leave(visit, span, partial(_after, observer, type(message), context))
+        _leave(observer, visit, type(message), context)
         if run.outbox:
             observer.outputs.deliver(run)
 
 
-def _after(observer: Observer, message_type: type, context: Any, visit: Visit) -> None:
+@guarded
+def _leave(observer: Observer, visit: Visit, message_type: type, context: Any) -> None:
     run = visit.run
-    if run.runner and context._state._pending:
-        observer.sight.look_at_state(visit, context._state, run.runner)
+    try:
+        if run.runner and context._state._pending:
+            observer.sight.look_at_state(visit, context._state, run.runner)
+    finally:
+        observer.left(visit)
     if run.plans and code.class_name(message_type) == "MagenticResetSignal":
         _check_reset(observer, run, visit.views[0])
 

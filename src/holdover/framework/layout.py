@@ -21,11 +21,11 @@ _STATE: dict[str, tuple[str, ...]] = {
     "BaseGroupChatOrchestrator": ("_full_conversation", "_round_index", "_termination_condition"),
     "GroupChatOrchestrator": ("_selection_func",),
     "AgentBasedGroupChatOrchestrator": _AGENT_TURN,
-    "MagenticOrchestrator": ("_manager", "_magentic_context", "_task_ledger", "_progress_ledger", "_terminated"),
+    "MagenticOrchestrator": ("_manager", "_magentic_context", "_task_ledger", "_terminated"),
     "StandardMagenticManager": ("_agent", "_session", "task_ledger"),
     "WorkflowExecutor": ("workflow",),
     "_CallbackAggregator": ("_callback",),
-    "BaseAgent": ("context_providers", "middleware", "additional_properties"),
+    "BaseAgent": ("additional_properties",),
     "WorkflowAgent": ("_workflow",),
     "FunctionalWorkflowAgent": ("_workflow",),
     "FunctionTool": ("_instance", "_wrapped_agent"),
@@ -75,12 +75,14 @@ def shape_for(cls: type) -> Shape | None:
     if "Message" in kinds:
         return Shape(
             Form.VALUE,
-            lambda message: messages.stand_ins([message]),
-            read_messages=messages.stand_ins,
+            lambda message: _roles_and_texts([message]),
+            read_messages=_roles_and_texts,
             read_texts=lambda message: messages.texts_of([message]),
         )
     if "Content" in kinds:
         return Shape(Form.VALUE, messages.text_of, read_texts=lambda content: [messages.text_of(content)])
+    if "MagenticContext" in kinds:
+        return Shape(Form.VALUE, lambda context: context.chat_history or context.task)
     for name, read in (("Workflow", _workflow), ("RunnerImpl", _runner), ("Runner", _runner)):
         if name in kinds:
             return Shape(Form.EQUIPMENT, read, trusted_names=True, weak=True)
@@ -101,11 +103,11 @@ def _declared(cls: type, kinds: dict[str, type]) -> Shape | None:
         return None
     names = data or [name for kind in kinds for name in _STATE.get(kind, ())]
     extras: list[Extra] = [partial(_function, _FUNCTION[kind]) for kind in kinds if kind in _FUNCTION]
-    extras += [extra for kind, extra in (("RawAgent", _agent_options), ("FunctionTool", _tool_budget)) if kind in kinds]
+    extras += [extra for kind, extra in (("BaseAgent", _equipment), ("FunctionTool", _tool_budget)) if kind in kinds]
     form = Form.OBJECT if data else Form.EQUIPMENT
     if own:
         shape = shapes.object_shape(cls, form, hiding=list(kinds.values()), keeping=names)
-        code.learn(["tools", "instructions", "invocation_count"])
+        code.learn(["instructions", "invocation_count"])
     elif names or extras or "Executor" in kinds or "BaseAgent" in kinds:
         shape = Shape(form, partial(_listed, names), trusted_names=True, weak=cls.__weakrefoffset__ != 0)
     else:
@@ -115,9 +117,25 @@ def _declared(cls: type, kinds: dict[str, type]) -> Shape | None:
     return shape
 
 
+def _roles_and_texts(items: list[Any]) -> list[Any] | None:
+    """What makes messages the same state. The framework copies them freely and annotates the copies."""
+    kind = type(items[0])
+    roles = [message.role for message in items if type(message) is kind]
+    if len(roles) < len(items):
+        return None
+    if set(map(type, roles)) != {str}:
+        roles = ["".join(messages.texts_in(role)) for role in roles]
+    return roles + messages.texts_of(items)
+
+
 def _listed(names: list[str], obj: object) -> dict[str, Any]:
-    found = attributes(obj)
-    return {name: value for name in names if (value := found.get(name)) is not None}
+    """The named fields that hold anything."""
+    found, fields = attributes(obj), {}
+    for name in names:
+        value = found.get(name)
+        if value is not None and (not (type(value) is list or type(value) is dict) or value):
+            fields[name] = value
+    return fields
 
 
 def _with_extras(read: shapes.Fields, extras: list[Extra], obj: object) -> dict[str, Any]:
@@ -134,11 +152,27 @@ def _function(name: str, found: dict[str, Any]) -> dict[str, Any]:
     return {WHOLE: function}
 
 
-def _agent_options(found: dict[str, Any]) -> dict[str, Any]:
-    options = found.get("default_options")
-    if type(options) is not dict:
-        return {}
-    return {"tools": options.get("tools"), "instructions": options.get("instructions")}
+def _equipment(agent: dict[str, Any]) -> dict[str, Any]:
+    """An agent's instructions, and its providers, middleware and tools, each under its own name."""
+    options = agent.get("default_options")
+    options = options if type(options) is dict else {}
+    fields = {"instructions": options["instructions"]} if options.get("instructions") else {}
+    for group in (agent.get("context_providers"), agent.get("middleware"), options.get("tools")):
+        for part in group if type(group) is list else ():
+            if (shapes.known_shape(id(type(part))) or shapes.shape_of(type(part))) is not shapes.RESOURCE:
+                name = _name_of(part)
+                fields[name if name not in fields else f"{name}_{len(fields)}"] = part
+    return fields
+
+
+def _name_of(part: object) -> str:
+    name = code.class_name(type(part))
+    if type(part) is FunctionType:
+        name = part.__code__.co_name
+    elif name == "FunctionTool" and type(function := attributes(part).get("func")) is FunctionType:
+        name = function.__code__.co_name
+    code.vocabulary.add(name)
+    return name
 
 
 def _tool_budget(found: dict[str, Any]) -> dict[str, Any]:
@@ -153,39 +187,47 @@ def _workflow(workflow: Any) -> dict[str, Any]:
 
 def _runner(runner: Any) -> dict[str, Any]:
     found = attributes(runner)
-    context = attributes(found["_ctx"])
-    queue = context.get("_event_queue")
-    joins = [buffer for edge in found["_edge_runners"] if (buffer := edge.__dict__.get("_buffer"))]
-    left = {
-        "joins": [message.data for buffer in joins for waiting in buffer.values() for message in waiting],
-        "messages": [message.data for waiting in context.get("_messages", {}).values() for message in waiting],
-        "unread_events": queue and list(queue._queue),
-        "pending_requests": list(context.get("_pending_request_info_events", {}).values()),
-    }
-    return {"state": found["_state"], **{name: value for name, value in left.items() if value}}
+    context, fields = attributes(found["_ctx"]), {"state": found["_state"]}
+    for edge in found["_edge_runners"]:
+        for waiting in edge.__dict__.get("_buffer", {}).values():
+            fields.setdefault("joins", []).extend(message.data for message in waiting)
+    if in_flight := context.get("_messages"):
+        fields["messages"] = [message.data for waiting in in_flight.values() for message in waiting]
+    if (queue := context.get("_event_queue")) and queue._queue:
+        fields["unread_events"] = list(queue._queue)
+    if requests := context.get("_pending_request_info_events"):
+        fields["pending_requests"] = list(requests.values())
+    return fields
 
 
 def _workflow_state(state: Any) -> dict[str, Any]:
-    found = attributes(state)
-    values = found["_committed"] | found["_pending"]
-    return {
-        key: value
-        for key, value in values.items()
-        if key not in _RUN_BOOKKEEPING and code.class_name(type(value)) != "_DeleteSentinelType"
-    }
+    values = state._committed | state._pending
+    for key in _RUN_BOOKKEEPING:
+        values.pop(key, None)
+    for key, value in state._pending.copy().items():
+        if code.class_name(type(value)) == "_DeleteSentinelType":
+            values.pop(key, None)
+    return values
 
 
 def _session(session: Any) -> dict[str, Any]:
     found = object.__getattribute__(session, "__dict__")
-    state = found.get("state")
+    state, service_id = found.get("state"), found.get("service_session_id")
     if type(state) is dict:
+        state = _session_state(state) if state else None
+    return {"state": state} if service_id is None else {"state": state, "service_session_id": service_id}
+
+
+def _session_state(state: dict[Any, Any]) -> object:
+    kept = {}
+    for key, value in state.copy().items():
         # Each provider is given an empty dict, whether it stores anything or not.
-        state = {
-            key: value
-            for key, value in state.copy().items()
-            if (type(value) is not dict or value) and not (type(key) is str and key.startswith(_SESSION_BOOKKEEPING))
-        }
-    return {"state": state, "service_session_id": found.get("service_session_id")}
+        if (type(value) is not dict or value) and not (type(key) is str and key.startswith(_SESSION_BOOKKEEPING)):
+            kept[key] = value
+    history = kept.get("in_memory")
+    if len(kept) == 1 and type(history) is dict and len(history) == 1:
+        return history.get("messages", kept)  # the usual case, in the form that is quickest to read
+    return kept
 
 
 def session_id(session: object) -> str:

@@ -1,9 +1,7 @@
 """What every hook shares: the current run, and the guarded steps of a run's life."""
 
 from collections import deque
-from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
 
 from opentelemetry import baggage, trace
 
@@ -62,23 +60,24 @@ class Observer:
         self.watcher.started(run)
 
     @guarded
-    def enter(self, run: Run, executor: str, views: tuple[View, ...], *, traced: bool) -> tuple[Visit, Any]:
+    def enter(self, run: Run, executor: str, views: tuple[View, ...], traced: bool) -> Visit:
         span = self.outputs.span_for(run, executor) if traced else None
-        return self.sight.enter(run, executor, views, fingerprinted=span is not None), span
+        visit = self.sight.enter(run, executor, views, fingerprinted=span is not None)
+        visit.span = span
+        return visit
 
     @guarded
     def step(self, visit: Visit, *, paused: bool) -> None:
         self.sight.step(visit, paused=paused)
 
-    @guarded
-    def leave(self, visit: Visit, span: trace.Span | None, after: Callable[[Visit], None] | None = None) -> None:
+    def left(self, visit: Visit) -> None:
         self.sight.leave(visit)
-        if after:
-            after(visit)
-        if span is not None:
-            self.outputs.visited(visit, span)
+        if visit.span is not None:
+            self.outputs.visited(visit)
         if visit.run.outcome:  # the handler outlived its dropped run
             self.watcher.release(visit.run)
+
+    leave = guarded(left)
 
     def deliver(self, run: Run) -> None:
         """Delivers what has been found, and stops the run if the contract says so."""
@@ -107,7 +106,7 @@ class Observer:
             except IndexError:  # another thread took it
                 return
             if visit:
-                self.leave(visit, None)
+                self.leave(visit)
             self.end(run, "dropped")
 
     def end_all(self) -> None:

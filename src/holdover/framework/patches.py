@@ -79,6 +79,7 @@ class Patches:
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
         self._handles: dict[int, tuple[weakref.ref[Any], str, weakref.ref[Any]]] = {}
+        self._enabled = [True]  # emptied at the end, so that a wrapper that cannot be taken out passes calls through
         self._modules: set[str] = set()
         self.clients: set[int] = set()
 
@@ -110,13 +111,13 @@ class Patches:
                 weakref.finalize(cls, self.clients.discard, id(cls)).atexit = False
 
     def _wrap(self, parent: Any, name: str, wrapper: Wrapper) -> None:
-        # `enabled` makes a wrapper that cannot be taken out again a pass-through.
-        arguments = (partial(wrapper, self._observer), lambda: _installed is self)
+        arguments = (partial(wrapper, self._observer), self._enabled)
         handle = wrapt.wrap_object(parent, name, wrapt.FunctionWrapper, arguments)
         key, handles = id(handle), self._handles
         handles[key] = (weakref.ref(parent, lambda _: handles.pop(key, None)), name, weakref.ref(handle))
 
     def remove(self) -> None:
+        self._enabled.clear()
         for parent, name, handle in list(self._handles.values()):
             with suppress(wrapt.WrapperNotOutermostError):
                 if parent() is not None and handle() is not None:

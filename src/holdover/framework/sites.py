@@ -1,33 +1,40 @@
 """Which line of the program built an object or started a run."""
 
 import sys
+from functools import lru_cache
 from types import FrameType
 
-from holdover.health import guarded
+from holdover import health
 from holdover.state import code
 from holdover.state.holders import Site, holder_of
 
 _NOT_THE_PROGRAM = ("agent_framework", "holdover.", "wrapt.", "asyncio.", "opentelemetry.")
 
 
-def caller(built: type | None = None) -> Site | None:
+def caller(built: type | None = None, skip: int = 2) -> Site | None:
     """The nearest line outside the framework, and outside the constructors of what is being `built`."""
-    frame: FrameType | None = sys._getframe(2)
+    frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
-        body = frame.f_code
-        if not frame.f_globals.get("__name__", "").startswith(_NOT_THE_PROGRAM) and not (
-            built and body.co_name == "__init__" and _constructs(body.co_qualname, built)
-        ):
-            return body.co_filename, frame.f_lineno
+        if not frame.f_globals.get("__name__", "").startswith(_NOT_THE_PROGRAM):
+            body = frame.f_code
+            if built is None or body.co_name != "__init__" or not _constructs(_owner(body.co_qualname), built):
+                return body.co_filename, frame.f_lineno
         frame = frame.f_back
     return None
 
 
-def _constructs(function: str, built: type) -> bool:
-    owner = function[:-9].rpartition(".")[2]
-    return any(owner == code.class_name(base) for base in code.class_mro(built))
+@lru_cache(maxsize=1024)
+def _owner(method: str) -> str:
+    return method.rpartition(".")[0].rpartition(".")[2]
 
 
-@guarded
+def _constructs(owner: str, built: type) -> bool:
+    return owner == code.class_name(built) or owner in map(code.class_name, code.class_mro(built))
+
+
 def note_built(obj: object) -> None:
-    holder_of(obj).site = caller(type(obj))
+    """Called for every executor, so it has a guard of its own that takes no lock."""
+    try:
+        holder_of(obj).site = caller(type(obj))
+    except Exception as error:
+        health.failed("internal", f"internal error in note_built: {health.describe(error)}")

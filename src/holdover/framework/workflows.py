@@ -18,6 +18,8 @@ from holdover.state import code
 
 _ENDINGS: dict[str, Outcome] = {"IDLE": "completed", "IDLE_WITH_PENDING_REQUESTS": "waiting", "FAILED": "failed"}
 
+_NOTED = frozenset(("status", "request_info"))
+
 Wrapped = Callable[..., Any]
 
 
@@ -97,17 +99,18 @@ class _Events:
         token = current.set(run)
         try:
             event = await self._events.__anext__()
+        except GeneratorExit:  # the collector is closing this, in whatever context it is in
+            raise
         except BaseException as error:
+            current.reset(token)
             self._observer.end(run, outcome_of(error))
             raise
-        finally:
-            with suppress(ValueError):  # the collector closes a coroutine in whatever context it is in
-                current.reset(token)
+        current.reset(token)
         if outer is not None:
             if run.span is None:  # releases before 1.20 leave the run's span current
                 self._observer.outputs.attach(run, trace.get_current_span(), outer)
             self._observer.outputs.deliver(run)
-        if event.type in ("status", "request_info") and (outcome := _note(self._observer, run, event)):
+        if event.type in _NOTED and (outcome := _note(self._observer, run, event)):
             self._observer.end(run, outcome)  # now, while the span is still open
         return event
 
@@ -230,13 +233,12 @@ def _note_checkpoint(observer: Observer, run: Run, checkpoint: Any) -> None:
 async def functional_body(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
     run = current_run()
     view = run and run.views.get(id(workflow))
-    entered = run and view and observer.enter(run, view.path, (view,), traced=False)
-    if not entered:
+    visit = observer.enter(run, view.path, (view,), False) if run and view else None
+    if visit is None:
         return await wrapped(*args, **kwargs)
-    visit = entered[0]
     visit.steps_left = 0  # the function runs in a task of its own
     try:
         observer.deliver(visit.run)
         return await visiting(observer, visit, wrapped(*args, **kwargs))
     finally:
-        observer.leave(visit, None)
+        observer.leave(visit)

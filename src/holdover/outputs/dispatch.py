@@ -89,10 +89,10 @@ class Outputs:
         return span if span.is_recording() else None
 
     @staticmethod
-    def visited(visit: Visit, span: trace.Span) -> None:
-        span.set_attributes(spans.of_visit(visit))
+    def visited(visit: Visit) -> None:
+        visit.span.set_attributes(spans.of_visit(visit))
         if visit.run.owns_span:
-            span.end()
+            visit.span.end()
 
     def deliver(self, run: Run) -> None:
         """Sends the run's outbox. The program's own callbacks run outside holdover's lock."""

@@ -32,7 +32,7 @@ def _state(found: Fingerprint | None, sessions: list[str], messages: int, carrie
     return {
         "holdover.fingerprint": found.digest if found else "",
         "holdover.state.hashes": found.hashes if found else (),
-        "holdover.state.session_ids": tuple(map(privacy.session_id, sessions[:MOST_LISTED])),
+        "holdover.state.session_ids": tuple(map(privacy.session_id, sessions[:MOST_LISTED])) if sessions else (),
         "holdover.state.message_count": messages,
         "holdover.carried.count": len(carried),
         "holdover.carried.paths": tuple(carried[:MOST_LISTED]),

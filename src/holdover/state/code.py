@@ -12,8 +12,9 @@ UNKNOWN_NAME = "<key>"
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen")
 _LOAD_GLOBAL, _STORE_GLOBAL, _STORE_ATTR = (dis.opmap[name] for name in ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_ATTR"))
+_PROXY_MODULES = ("wrapt", "_wrappers")  # instrumentation, holdover's included, puts proxies in place of methods
 _program_packages = {"__main__"}
-_vocabulary: set[str] = set()
+vocabulary: set[str] = set()
 
 # Through type's own descriptors, so that a metaclass has no say.
 class_dict = type.__dict__["__dict__"].__get__
@@ -90,16 +91,16 @@ def names(code: CodeType) -> Names:
 
 
 def learn_code(code: CodeType) -> None:
-    _vocabulary.update(names(code).used, code.co_varnames, (text for text in constants(code) if len(text) <= 64))
+    vocabulary.update(names(code).used, code.co_varnames, (text for text in constants(code) if len(text) <= 64))
 
 
 def learn(known: Any) -> None:
-    _vocabulary.update(name for name in known if type(name) is str)
+    vocabulary.update(name for name in known if type(name) is str)
 
 
 def shown(name: object) -> str:
     """A name as it may appear in a path: itself only if it is written in the program's code."""
-    return name if type(name) is str and name in _vocabulary else UNKNOWN_NAME
+    return name if type(name) is str and name in vocabulary else UNKNOWN_NAME
 
 
 def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
@@ -110,6 +111,8 @@ def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
             member = member.__func__
         elif kind is property:
             member = member.fget
+        while module_of(type(member)).partition(".")[0] in _PROXY_MODULES and hasattr(member, "__wrapped__"):
+            member = member.__wrapped__
         if type(member) is FunctionType:
             yield name, undecorated(member)
 

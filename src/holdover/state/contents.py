@@ -30,22 +30,33 @@ def contents(value: object, most: int = 20_000) -> Contents:
         seen.add(id(item))
         shape, room = shape_of(type(item)), max(most - len(queue), 0)
         try:
-            if shape.read_texts:
+            if type(item) is list and (texts := _texts_of_messages(item)) is not None:
+                found.messages += len(item)
+                found.texts += texts
+            elif shape.read_texts:
                 found.messages += shape.read_messages is not None
                 found.texts += shape.read_texts(item)
-            elif shape.form is Form.VALUE:
+            elif shape.form == Form.VALUE:
                 queue.append(shape.read(item))
-            elif shape.form is Form.OBJECT:
+            elif shape.form == Form.OBJECT:
                 queue += islice(shape.read(item).values(), room)
-            elif shape.chunks and shape.form is not Form.BUFFER:
+            elif shape.chunks and shape.form != Form.BUFFER:
                 queue += islice(chain.from_iterable(shape.chunks(item, 0)), room)
         except RuntimeError:  # another thread is writing to it
             continue
     return found
 
 
+def _texts_of_messages(items: list[object]) -> list[str] | None:
+    read = items and shape_of(type(items[0])).read_messages
+    parts = read(items) if read else None
+    return parts and parts[len(items) :]
+
+
 def size_of(value: object) -> int | None:
     """The length of a collection; None for anything else."""
+    if type(value) is list:
+        return len(value)
     if id(type(value)) in ATOM_IDS:
         return None
     shape = shape_of(type(value))

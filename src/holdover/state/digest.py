@@ -6,6 +6,7 @@ from marshal import dumps
 from operator import length_hint
 from typing import Any
 
+from msgspec import Struct
 from xxhash import xxh3_64_intdigest as xxh
 
 from holdover.state import tables
@@ -21,7 +22,7 @@ _MASK = 2**64 - 1
 _FORMAT = 2  # the last marshal format whose output does not depend on reference counts
 
 NOTHING = xxh(dumps(None, _FORMAT))
-RESOURCE, EMPTY, _TOO_DEEP, _CYCLE = 1, 2, 3, 4
+RESOURCE, EMPTY, UNREAD, _TOO_DEEP, _CYCLE = 1, 2, 3, 4, 5
 BLANKS = frozenset([RESOURCE, EMPTY, *(xxh(dumps(value, _FORMAT)) for value in (None, False, 0, 0.0, "", b""))])
 
 
@@ -29,8 +30,21 @@ class TooLarge(Exception):
     """The value takes more work than one look may spend."""
 
 
-def atom(value: Any) -> int:
+def simple(value: Any) -> int | None:
+    """The digest of an atom, or of a short list or an empty dict. Most state is no more than that."""
     kind = type(value)
+    if kind is list:
+        if not value:
+            return EMPTY
+        if len(value) > SMALL:
+            return None
+        items = value[:SMALL]
+        for item in items:
+            if id(type(item)) not in ATOM_IDS or length_hint(item) > _LONG_TEXT:
+                return None
+        return xxh(dumps(items, _FORMAT))
+    if id(kind) not in ATOM_IDS:
+        return EMPTY if kind is dict and not value else None
     if (kind is str or kind is bytes) and len(value) > _LONG_TEXT:
         value = (len(value), hash(value))  # cached in the object, so a long text is read once
     return xxh(dumps(value, _FORMAT))
@@ -44,53 +58,68 @@ def of_fields(cells: dict[Any, int]) -> int:
     return xxh(dumps(sorted(pair for pair in pairs if pair[1] != NOTHING and pair[1] != RESOURCE), _FORMAT))
 
 
-class Walk:
+class Walk(Struct, eq=False):
     """The reading of one value, and what was met on the way."""
 
-    __slots__ = ("_look", "_paced", "_seen", "_work", "late", "messages", "nested", "plain", "unchecked")
-
-    def __init__(self, look: int) -> None:
-        self._look = look
-        self._work = self._paced = self.messages = 0
-        self._seen: dict[int, tuple[int, object]] | None = None
-        self.plain = True  # only built-in data, so that keeping it a little longer cannot be noticed
-        self.nested = self.late = False
-        self.unchecked: str | None = None
+    look: int
+    result: int = 0
+    read: bool = True
+    messages: int = 0
+    plain: bool = True  # only built-in data, so that keeping it a little longer cannot be noticed
+    nested: bool = False
+    late: bool = False
+    unchecked: str | None = None
+    seen: dict[int, tuple[int, object]] | None = None
+    _work: int = 0
+    _paced: int = 0
 
     def digest(self, value: Any, shape: Shape, depth: int = 0) -> int:
         form = shape.form
         if form >= Form.SEQUENCE:
+            if type(value) is list and value and (known := self._of_list(value)) is not None:
+                return known
             size = shape.size(value)
             return self._collection(value, shape, size, depth) if size else EMPTY
         self.plain = False
-        if form is Form.VALUE:
+        if form == Form.VALUE:
             self.messages += shape.read_messages is not None
             return self._any(shape.read(value), depth)
-        if form is Form.OBJECT:
+        if form == Form.OBJECT:
             fields = shape.read(value)
             self._spend(_PYTHON_STEP * (len(fields) + 2))
             return of_fields({name: self._any(field, depth) for name, field in fields.items()})
         return RESOURCE
 
-    def finish(self) -> None:
-        self._seen = None
-
     def _any(self, value: Any, depth: int) -> int:
         kind = id(type(value))
         if kind in ATOM_IDS:
-            return atom(value)
+            return simple(value) or 0
         if depth >= MOST_DEPTH:
             self.unchecked = "too-deep"
             return _TOO_DEEP
-        if self._seen is None:
-            self._seen = {}
-        elif known := self._seen.get(id(value)):
+        if self.seen is None:
+            self.seen = {}
+        elif known := self.seen.get(id(value)):
             return known[0]
         self.nested = True
-        self._seen[id(value)] = (_CYCLE + depth, value)  # held, so that no temporary takes its address
+        self.seen[id(value)] = (_CYCLE + depth, value)  # held, so that no temporary takes its address
         digest = self.digest(value, known_shape(kind) or shape_of(type(value)), depth + 1)
-        self._seen[id(value)] = (digest, value)
+        self.seen[id(value)] = (digest, value)
         return digest
+
+    def _of_list(self, items: list[Any]) -> int | None:
+        """The digest of a list of atoms or of messages. Histories are long and change on every turn."""
+        kind = type(items[0])
+        if id(kind) in ATOM_IDS:
+            self._work += _PYTHON_STEP
+            return simple(items)
+        read_messages = (known_shape(id(kind)) or shape_of(kind)).read_messages
+        parts = read_messages and read_messages(items)
+        if parts is None:
+            return None
+        self.plain = False
+        self.messages += len(items)
+        return xxh(dumps(parts, _FORMAT))
 
     def _spend(self, work: int) -> None:
         self._work += work
@@ -101,10 +130,8 @@ class Walk:
         table = tables.tables.get(id(value))
         if table is not None and table.probe == _probe(value, shape, size):
             return self._revisit(table, value, shape, depth)
-        if shape.form is Form.SEQUENCE and (messages := self._messages(value, shape)) is not None:
-            return messages
         began = self._work
-        if size <= SMALL and shape.form is not Form.BUFFER:
+        if size <= SMALL and shape.form != Form.BUFFER:
             digest = self._chunk(shape.read(value), shape.form, 0, depth)
             if self._work - began <= tables.HEAVY:
                 return digest
@@ -120,15 +147,15 @@ class Walk:
             unread = chunk_count(shape, size) - len(chunks)
             work = (self._work - began) * (len(chunks) + unread) // len(chunks)
             probe = _probe(value, shape, size)
-            table = tables.Table(probe, [*chunks, *[None] * unread], digest, work, self.plain, self._look, not unread)
+            table = tables.Table(probe, [*chunks, *[None] * unread], digest, work, self.plain, self.look, not unread)
             tables.remember(id(value), table)
             self._paced_since(began, table)
         return digest
 
     def _revisit(self, table: tables.Table, value: Any, shape: Shape, depth: int) -> int:
         began = self._work
-        if table.look != self._look:
-            table.revisit(self._look, self._reader(value, shape, depth))
+        if table.look != self.look:
+            table.revisit(self.look, self._reader(value, shape, depth))
         self._paced_since(began, table)
         return table.digest & _MASK
 
@@ -157,43 +184,24 @@ class Walk:
 
         return read_from
 
-    def _messages(self, sequence: Any, shape: Shape) -> int | None:
-        """A list of messages is read in one go: histories are long, and change on every turn."""
-        if type(sequence) is not list or not sequence:
-            return None
-        first = known_shape(id(type(sequence[0])))
-        if first is None:
-            first = shape_of(type(sequence[0]))
-        if first.read_messages is None:
-            return None
-        items = shape.read(sequence)
-        if len(set(map(id, map(type, items)))) > 1:
-            return None
-        self.plain = False
-        self.messages += len(items)
-        parts = first.read_messages(items)
-        if not ATOM_IDS.issuperset(map(id, map(type, parts))):
-            parts = [part if id(type(part)) in ATOM_IDS else (self._any(part, 1),) for part in parts]
-        return xxh(dumps(parts, _FORMAT))
-
-    def _chunk(self, items: list[Any], form: Form, index: int, depth: int) -> int:
-        if form is Form.BUFFER:
+    def _chunk(self, items: list[Any], form: int, index: int, depth: int) -> int:
+        if form == Form.BUFFER:
             self._spend(len(items[0]) // 64)
             return xxh(items[0], index)
-        large = len(items) > (2 * SMALL if form is Form.MAPPING else SMALL) or index > 0
-        if large and form is not Form.SET and self._is_plain(items):
+        large = len(items) > (2 * SMALL if form == Form.MAPPING else SMALL) or index > 0
+        if large and form != Form.SET and self._is_plain(items):
             return xxh(dumps(items, _FORMAT), index * 16 + form)
         self._spend(_PYTHON_STEP * (len(items) + 1))
         digests = [self._any(item, depth) for item in items]
         kept: list[Any]
-        if form is Form.MAPPING:
+        if form == Form.MAPPING:
             half = len(digests) // 2
             kept = sorted(pair for pair in zip(digests[:half], digests[half:], strict=False) if pair[1] != RESOURCE)
         else:
             kept = [digest for digest in digests if digest != RESOURCE] if RESOURCE in digests else digests
         if not kept:
             return EMPTY
-        if form is Form.SET:
+        if form == Form.SET:
             return sum(xxh(dumps(digest, _FORMAT)) for digest in kept) & _MASK  # a sum has no order
         return xxh(dumps(kept, _FORMAT), index * 16 + form)
 
@@ -216,6 +224,6 @@ class Walk:
 
 def _probe(value: Any, shape: Shape, size: int) -> tuple[int, ...]:
     """Tells a paced collection from another at its address, and shows a change of size at once."""
-    if shape.form is Form.BUFFER:
+    if shape.form == Form.BUFFER:
         return id(shape), size
     return id(shape), size, id(shape.first(value))

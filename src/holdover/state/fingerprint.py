@@ -1,8 +1,7 @@
 """A snapshot in the form that may leave the process: paths and keyed digests."""
 
-from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from holdover import privacy
@@ -10,7 +9,7 @@ from holdover.state import digest
 from holdover.state.snapshot import Snapshot
 
 MOST_LISTED = 64  # the fingerprint itself covers every path
-_MOST_CACHED = 2048
+_MOST_CACHED = 4096
 
 
 class Fingerprint(NamedTuple):
@@ -19,33 +18,37 @@ class Fingerprint(NamedTuple):
 
 
 # Fresh objects start in the same state run after run, and keyed hashing is the costly part.
-_cache: dict[int, Fingerprint] = {}
+_of_states: dict[int, Fingerprint] = {}
+_of_cells: dict[int, str] = {}
 
 
 def of_snapshot(snapshot: Snapshot) -> Fingerprint:
-    key = hash(tuple([(place.path, *(place.holder.cells or {}).items()) for place in snapshot.places]))
-    if key not in _cache:
-        if len(_cache) >= _MOST_CACHED:
-            _cache.clear()
-        _cache[key] = _of_hashes(_hashes(snapshot))
-    return _cache[key]
+    key = 0
+    for place in snapshot.places:
+        key = hash((key, place.path, *(place.holder.cells or {}).items()))
+    found = _of_states.get(key)
+    if found is None:
+        if len(_of_states) + len(_of_cells) >= _MOST_CACHED:
+            _of_states.clear()
+            _of_cells.clear()
+        hashes = _hashes(snapshot)
+        found = _of_states[key] = Fingerprint(privacy.digest("\n".join(hashes)), tuple(hashes[:MOST_LISTED]))
+    return found
 
 
 def _hashes(snapshot: Snapshot) -> list[str]:
-    listed = {
-        f"{place.path_to(name)}={privacy.digest(str(cell))}"
-        for place in snapshot.places
-        for name, cell in (place.holder.cells or {}).items()
-        if cell not in (digest.NOTHING, digest.RESOURCE)
-    }
+    listed = set()
+    for place in snapshot.places:
+        for name, cell in (place.holder.cells or {}).items():
+            if cell != digest.NOTHING and cell != digest.RESOURCE and name not in place.holder.links:
+                key = hash((place.path, name, cell))
+                if key not in _of_cells:
+                    _of_cells[key] = f"{place.path_to(name)}={privacy.digest(str(cell))}"
+                listed.add(_of_cells[key])
     return sorted(listed)
-
-
-def _of_hashes(hashes: Sequence[str]) -> Fingerprint:
-    return Fingerprint(privacy.digest("\n".join(hashes)), tuple(hashes[:MOST_LISTED]))
 
 
 @lru_cache(maxsize=256)
 def combined(parts: tuple[Fingerprint, ...]) -> Fingerprint:
-    hashes = tuple(chain.from_iterable(part.hashes for part in parts))
-    return Fingerprint(_of_hashes([part.digest for part in parts]).digest, hashes[:MOST_LISTED])
+    hashes = tuple(islice(chain.from_iterable(part.hashes for part in parts), MOST_LISTED))
+    return Fingerprint(privacy.digest("".join(part.digest for part in parts)), hashes)

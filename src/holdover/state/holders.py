@@ -10,37 +10,33 @@ import gc
 import sys
 import weakref
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 Site = tuple[str, int]
 
 _MOST_LOOSE = 4096
-_NO_LINKS: dict[Any, "Holder"] = {}
 
 
-class Holder:
+class Holder(Struct, eq=False):
     """What is known of one object that holds state: a digest for each of its cells, and who wrote them."""
 
-    __slots__ = (
-        *("address", "cells", "facts", "last", "links", "marks", "mixed"),
-        *("pin", "plain", "ref", "site", "skips", "users"),
-    )
-
-    def __init__(self, address: int) -> None:
-        self.address = address
-        self.cells: dict[Any, int] | None = None
-        self.links = _NO_LINKS  # the cells whose values are holders themselves
-        self.skips: dict[Any, int] | None = None  # cells that are too large, and when to try them again
-        self.ref: weakref.ref[Any] | None = None
-        self.pin: object = None
-        self.plain = False
-        self.users = 0
-        self.site: Site | None = None
-        # These belong to the layers above.
-        self.marks: dict[Any, Any] | None = None
-        self.last: Any = None
-        self.mixed = False
-        self.facts: Any = None
+    address: int
+    ref: weakref.ref[Any] | None = None
+    cells: dict[Any, int] | None = None
+    links: "dict[Any, Holder]" = {}  # the cells whose values are holders themselves
+    skips: dict[Any, int] | None = None  # cells that are too large, and when to try them again
+    pin: object = None
+    plain: bool = False
+    users: int = 0
+    site: Site | None = None
+    # These belong to the layers above.
+    marks: dict[Any, Any] | None = None
+    last: Any = None
+    mixed: bool = False
+    facts: Any = None
 
     @property
     def certain(self) -> bool:
@@ -48,18 +44,9 @@ class Holder:
         return self.plain or loose.get(self.address) is not self
 
 
-class _Ref(weakref.ref[Any]):
-    __slots__ = ("address",)
-    address: int
-
-
 tracked: dict[int, Holder] = {}
 loose: dict[int, Holder] = {}
 _globals: dict[tuple[int, str], Holder] = {}
-
-
-def _forget(ref: _Ref, tracked: dict[int, Holder] = tracked) -> None:
-    tracked.pop(ref.address, None)
 
 
 def holder_of(obj: object) -> Holder:
@@ -67,9 +54,7 @@ def holder_of(obj: object) -> Holder:
     address = id(obj)
     holder = tracked.get(address)
     if holder is None:
-        holder = tracked[address] = Holder(address)
-        holder.ref = ref = _Ref(obj, _forget)
-        ref.address = address
+        holder = tracked[address] = Holder(address, weakref.ref(obj, partial(tracked.pop, address)))
     return holder
 
 
@@ -143,3 +128,4 @@ def stop() -> None:
         _drop(holder)
     for holder in list(tracked.values()):
         holder.cells = holder.marks = holder.last = holder.facts = None
+        holder.mixed = False

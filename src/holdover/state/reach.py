@@ -58,7 +58,7 @@ def _sort_globals(function: FunctionType, reach: FunctionReach) -> None:
             form = Form.VALUE if id(type(value)) in ATOM_IDS else shape_of(type(value)).form
             if form > Form.CODE:
                 variables.append(name)
-            elif form is Form.CODE and _leads_somewhere(value):
+            elif form == Form.CODE and _leads_somewhere(value):
                 leads.append(name)
     reach.variables, reach.leads = tuple(variables), tuple(leads)
 

@@ -6,12 +6,12 @@ import io
 import weakref
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from enum import IntEnum
 from gc import get_referents
 from itertools import islice
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType, ModuleType, NoneType
-from typing import Any
+from typing import Any, Final
 
 from holdover.state import code
 
@@ -23,26 +23,29 @@ _BUFFER_CHUNK = 64 * 1024
 Fields = Callable[[Any], dict[Any, Any]]
 
 
-class Form(IntEnum):
-    RESOURCE = 0  # holds no task's data, or cannot be read: a lock, a client, a generator
-    CODE = 1  # a function, class or module: it may lead to state
-    EQUIPMENT = 2  # has state of its own, but being there is not state: an agent, a tool
-    OBJECT = 3
-    VALUE = 4  # stands for something simpler: a date, an enum member, a message
-    SEQUENCE = 5
-    MAPPING = 6
-    SET = 7
-    BUFFER = 8
+class Form:
+    """In order, from what is never read to what is read in full. Plain numbers, as enum members are slow to get."""
+
+    RESOURCE: Final = 0  # holds no task's data, or cannot be read: a lock, a client, a generator
+    CODE: Final = 1  # a function, class or module: it may lead to state
+    EQUIPMENT: Final = 2  # has state of its own, but being there is not state: an agent, a tool
+    OBJECT: Final = 3
+    VALUE: Final = 4  # stands for something simpler: a date, an enum member, a message
+    SEQUENCE: Final = 5
+    MAPPING: Final = 6
+    SET: Final = 7
+    BUFFER: Final = 8
 
 
 @dataclass(slots=True, eq=False)
 class Shape:
-    form: Form
+    form: int
     read: Callable[[Any], Any] = id  # the fields of an object; the stand-in of a value; the items of a collection
     size: Callable[[Any], int] = len
     chunks: Callable[[Any, int], Iterator[list[Any]]] | None = None
     first: Callable[[Any], object] = id
-    read_messages: Callable[[list[Any]], list[Any]] | None = None  # for a message type: many stand-ins at once
+    # For a message type: the roles and then the texts of a list of messages, or None if they are not all messages.
+    read_messages: Callable[[list[Any]], list[Any] | None] | None = None
     read_texts: Callable[[Any], list[str]] | None = None  # for a message, or a part of one
     session_id: Callable[[Any], str] | None = None
     mutable: bool = True
@@ -143,7 +146,7 @@ def _simple_value(cls: type, bases: dict[str, type]) -> Shape | None:
     return None
 
 
-def _collection(base: Any, form: Form) -> Shape:
+def _collection(base: Any, form: int) -> Shape:
     def chunks(collection: Any, first: int) -> Iterator[list[Any]]:
         views = (base.keys(collection), base.values(collection)) if base is dict else (base.__iter__(collection),)
         columns = [islice(view, first * CHUNK, None) for view in views]
@@ -187,7 +190,7 @@ def _buffer(cls: type, bases: dict[str, type]) -> Shape | None:
 
 
 def chunk_count(shape: Shape, size: int) -> int:
-    return -(-size // (_BUFFER_CHUNK if shape.form is Form.BUFFER else CHUNK))
+    return -(-size // (_BUFFER_CHUNK if shape.form == Form.BUFFER else CHUNK))
 
 
 def _object(cls: type, bases: dict[str, type]) -> Shape:
@@ -210,7 +213,7 @@ def _is_own(cls: type) -> bool:
     return code.is_program(code.module_of(cls))
 
 
-def object_shape(cls: type, form: Form, *, hiding: Collection[type], keeping: Collection[str] = ()) -> Shape:
+def object_shape(cls: type, form: int, *, hiding: Collection[type], keeping: Collection[str] = ()) -> Shape:
     """Reads every field but those that the `hiding` base classes set for their own use."""
     hidden = {"__pydantic_fields_set__", "__orig_class__", "__weakref__"}
     defaults: dict[str, Any] = {}
@@ -242,13 +245,17 @@ def _instance_fields(cls: type, hidden: frozenset[str] = frozenset(), defaults: 
         (n, m.__get__) for n, m in members if type(m) is MemberDescriptorType and n != "__dict__" and n not in hidden
     ]
 
-    def fields(obj: object) -> dict[Any, Any]:
-        found = {n: value for n, value in dict.items(get_dict(obj)) if n not in hidden} if get_dict else {}
+    def from_dict(obj: object) -> dict[Any, Any]:
+        found: dict[Any, Any] = dict.copy(get_dict(obj)) if get_dict else {}
+        for name in hidden.intersection(found):
+            del found[name]
+        return found
+
+    def from_all(obj: object) -> dict[Any, Any]:
+        found = from_dict(obj)
         for name, get in slots:
-            try:
+            with suppress(AttributeError):
                 found[name] = get(obj)
-            except AttributeError:
-                continue
         return defaults | found if defaults else found
 
-    return fields
+    return from_all if slots or defaults else from_dict

@@ -10,13 +10,14 @@ from holdover.state.holders import Holder, global_holder_of, holder_of
 from holdover.state.shapes import ATOM_IDS, Form, known_shape, shape_of
 
 
-class Snapshot(CellReader):
-    __slots__ = ()
+def take(root: object, path: str) -> "Snapshot":
+    """Looks at an object that can be weakly referenced."""
+    snapshot = Snapshot()
+    snapshot._object(root, known_shape(id(type(root))) or shape_of(type(root)), holder_of(root), path, "own", 0)
+    return snapshot
 
-    def __init__(self, root: object, path: str) -> None:
-        super().__init__()
-        self._object(root, known_shape(id(type(root))) or shape_of(type(root)), path, "own", 0)
 
+class Snapshot(CellReader, eq=False):
     def _first_visit(self, key: object) -> bool:
         if key in self._digests:
             return False
@@ -73,9 +74,9 @@ class Snapshot(CellReader):
         except ValueError:
             fields = {name: None}
         form = _form(fields[name])
-        if form is Form.CODE:
+        if form == Form.CODE:
             self._code(fields[name], path, depth + 1)
-        elif body and form is not Form.RESOURCE and self._first_visit(id(cell)):
+        elif body and form != Form.RESOURCE and self._first_visit(id(cell)):
             place = Place(self._loose(cell), f"{path}.closure", "closure", True, site=code.site(body))
             self._cells(place, fields, depth + 1)
 
@@ -94,11 +95,11 @@ class Snapshot(CellReader):
             return
         for name in sorted(code.names(body).used & namespace.keys()):
             form = _form(namespace.get(name))
-            if form is Form.CODE:
+            if form == Form.CODE:
                 self._lead(namespace.get(name), path, body, depth + 1)
-            elif form is not Form.RESOURCE and name[:2] != "__":
+            elif form != Form.RESOURCE and name[:2] != "__":
                 self._global(namespace, name, path, body, depth)
 
 
-def _form(value: object) -> Form:
+def _form(value: object) -> int:
     return Form.VALUE if id(type(value)) in ATOM_IDS else shape_of(type(value)).form

@@ -1,0 +1,141 @@
+"""Measures what holdover costs, beside the lightest tracing peer.
+
+usage: python benchmarks/run.py [cpu] [table] [scaling] [startup] [memory] [soak]
+
+With no argument it runs all but the soak. Each configuration has its own process; they take turns
+making a batch of runs, and a figure is the median of the ratios of batches that ran side by side.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+class Worker:
+    def __init__(self, configuration, *load):
+        command = [sys.executable, HERE / "worker.py", configuration, *map(str, load)]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        assert self._process.stdout.readline() == "ready\n"
+
+    def run(self, count, *arguments):
+        print(json.dumps([count, *arguments]), file=self._process.stdin, flush=True)
+        return json.loads(self._process.stdout.readline())
+
+    def close(self):
+        self._process.communicate()
+
+
+def compare(configurations, load, batch, rounds, process_sets):
+    """Seconds per run in each round, for each configuration. Processes differ a little, so several sets are used."""
+    seconds = {name: [] for name in configurations}
+    for _ in range(process_sets):
+        workers = {name: Worker(name, *load) for name in configurations}
+        for worker in workers.values():
+            worker.run(3 * batch)
+        for turn in range(rounds):
+            first = turn % len(workers)
+            for name in (*configurations[first:], *configurations[:first]):
+                result = workers[name].run(batch)
+                assert not result["findings"], "a benchmark load is meant to be clean"
+                seconds[name].append(result["seconds"] / batch)
+        for worker in workers.values():
+            worker.close()
+    return seconds
+
+
+def added(seconds, name):
+    return statistics.median(ours / base - 1 for ours, base in zip(seconds[name], seconds["baseline"], strict=True))
+
+
+def cpu(*only):
+    print("| Load | Baseline | Peer adds | holdover adds |\n|---|---|---|---|")
+    for load, batch in (("chain", 20), ("agents", 25), ("magentic", 10), ("session", 8)):
+        if load in only or not only:
+            seconds = compare(("baseline", "peer", "holdover"), [load], batch, rounds=30, process_sets=3)
+            base = statistics.median(seconds["baseline"]) * 1000
+            print(
+                f"| {load} | {base:.2f} ms | {added(seconds, 'peer'):.1%} | {added(seconds, 'holdover'):.1%} |",
+                flush=True,
+            )
+
+
+def table(runs=1_000):
+    print("| Table | Added per run | Longest pause | Runs until one changed entry is found |\n|---|---|---|---|")
+    for load, size in (("table", 100_000), ("nested_table", 100_000), ("table", 1_000_000)):
+        base, watched = Worker("baseline", load, size), Worker("holdover", load, size)
+        plain, result = base.run(runs), watched.run(runs)
+        assert not result["findings"]
+        watched.run(1, f"write item{size // 3}")
+        delay = next((count for count in range(1, 20_000) if watched.run(1)["findings"]), "not found")
+        extra = (result["seconds"] - plain["seconds"]) / runs * 1000
+        print(f"| {load}, {size:,} | {extra:.2f} ms | {result['pause'] * 1000:.0f} ms | {delay} |", flush=True)
+        base.close()
+        watched.close()
+
+
+def scaling():
+    print("| Load, at ten times the size | Baseline | holdover adds |\n|---|---|---|")
+    for load in (("chain", 100), ("agents", 30), ("agents", 3, 200), ("magentic", 30), ("session", 10_000)):
+        seconds = compare(("baseline", "holdover"), load, batch=2, rounds=20, process_sets=2)
+        base = statistics.median(seconds["baseline"]) * 1000
+        print(f"| {' '.join(map(str, load))} | {base:.1f} ms | {added(seconds, 'holdover'):.1%} |", flush=True)
+
+
+def startup():
+    with tempfile.TemporaryDirectory() as folder:
+        app = Path(folder, "app.py")
+        app.write_text("from agent_framework import Agent, WorkflowBuilder")
+        scripts = Path(sys.executable).parent
+        zero_code = [
+            scripts / "opentelemetry-instrument",
+            *(f"--{s}_exporter=none" for s in ("traces", "metrics", "logs")),
+        ]
+        pairs = {
+            "import holdover": ([sys.executable, "-c", "pass"], [sys.executable, "-c", "import holdover"]),
+            "holdover run": ([sys.executable, app], [scripts / "holdover", "run", app]),
+            "opentelemetry-instrument": (
+                [*zero_code, "--python_disabled_instrumentations=holdover", sys.executable, app],
+                [*zero_code, sys.executable, app],
+            ),
+        }
+        print("| Start | Wall time added |\n|---|---|")
+        for name, (without, with_it) in pairs.items():
+            extra = statistics.median(_wall_time(with_it) - _wall_time(without) for _ in range(15))
+            print(f"| {name} | {extra * 1000:.0f} ms |", flush=True)
+
+
+def _wall_time(command):
+    began = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def memory(marks=(2_000, 22_000)):
+    """Each run brings 200 new words to one agent."""
+    print("| Runs | Peak memory, baseline | With holdover | Added |\n|---|---|---|---|")
+    workers, done = [Worker(name, "agents", 1, 200) for name in ("baseline", "holdover")], 0
+    for mark in marks:
+        base, watched = (worker.run(mark - done)["mib"] for worker in workers)
+        print(f"| {mark:,} | {base:.0f} MiB | {watched:.0f} MiB | {watched - base:.0f} MiB |", flush=True)
+        done = mark
+    for worker in workers:
+        worker.close()
+
+
+def soak():
+    memory((2_000, 22_000, 50_000, 100_000))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (cpu, table, scaling, startup, memory, soak)}
+    for name in sys.argv[1:] or list(parts)[:-1]:
+        if name not in parts:
+            sys.exit(__doc__)
+        parts[name]()
+        print()

@@ -1,0 +1,75 @@
+"""One configuration of one load, in a process of its own. It makes runs when asked, and answers with their cost.
+
+usage: worker.py CONFIGURATION LOAD [SIZE [WORDS]]
+"""
+
+import asyncio
+import json
+import resource
+import sys
+import time
+
+from opentelemetry import metrics, trace
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
+
+
+class Discard(SpanExporter):
+    def export(self, spans):
+        return SpanExportResult.SUCCESS
+
+
+def configure(configuration):
+    """The baseline is the framework's own tracing; the peer and holdover each go on top of it."""
+    provider, findings = TracerProvider(), []
+    if configuration == "peer":
+        from openinference.instrumentation.agent_framework import AgentFrameworkToOpenInferenceProcessor
+
+        provider.add_span_processor(AgentFrameworkToOpenInferenceProcessor())
+    provider.add_span_processor(BatchSpanProcessor(Discard()))
+    trace.set_tracer_provider(provider)
+    metrics.set_meter_provider(MeterProvider([InMemoryMetricReader()]))
+    if configuration == "holdover":
+        import holdover
+
+        holdover.instrument(on_finding=findings.append)
+    return provider, findings
+
+
+async def serve(configuration, load, *sizes):
+    provider, findings = configure(configuration)
+    import loads
+
+    run = getattr(loads, load)(*map(int, sizes))
+    print("ready", flush=True)
+    for line in sys.stdin:
+        count, *arguments = json.loads(line)
+        longest_step = 0.0
+
+        async def time_steps():
+            nonlocal longest_step
+            while True:
+                began = time.process_time()
+                await asyncio.sleep(0)
+                longest_step = max(longest_step, time.process_time() - began)
+
+        timer = asyncio.create_task(time_steps()) if "table" in load else None
+        began = time.process_time()
+        for _ in range(count):
+            await run(*arguments)
+        provider.force_flush()
+        seconds = time.process_time() - began
+        if timer:
+            timer.cancel()
+        from holdover import health
+
+        assert not health.errors, health.errors
+        peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        answer = {"seconds": seconds, "pause": longest_step, "findings": len(findings), "mib": peak_mib}
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    asyncio.run(serve(*sys.argv[1:]))
