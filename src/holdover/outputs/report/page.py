@@ -1,0 +1,45 @@
+"""Renders a summary as HTML."""
+
+import json
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from holdover.contract.results import AuditResult
+from holdover.outputs import text
+from holdover.outputs.report import clock
+from holdover.outputs.report.chart import draw_chart
+from holdover.outputs.report.graph import lay_out
+from holdover.outputs.report.summary import Summary
+
+
+def render(summary: Summary, audit: AuditResult | None) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_displayed,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(counted=text.counted, moment=clock.moment, number="{:,}".format, toml=_toml_string)
+    environment.globals.update(
+        draw_chart=draw_chart,
+        duration=text._duration,
+        inherited_by=text.inherited_by,
+        lay_out=lay_out,
+        period=clock.period,
+        written_by=text.written_by,
+    )
+    return environment.get_template("page.html").render(summary=summary, workflows=summary.workflows(), audit=audit)
+
+
+def _displayed(value: object) -> object:
+    """Escaping leaves in control characters, direction overrides and lone surrogates. Macros return a subclass."""
+    if type(value) is str:
+        return text.printable(value)
+    return round(value, 2) if isinstance(value, float) else value
+
+
+def _toml_string(value: str) -> str:
+    quoted = json.dumps(value, ensure_ascii=False)
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)
