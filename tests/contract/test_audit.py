@@ -110,6 +110,8 @@ def test_each_answer_is_held_against_the_records(answer, value, record, status):
         (finding("prompt-leak"), {"nothing", "conversation"}),
         (finding("service-carryover"), {"nothing", "conversation"}),
         (finding("prompt-leak", severity="critical", path="classifier.cache"), {"nothing", "conversation", "tenant"}),
+        (finding("prompt-leak", path="classifier.cache"), set()),
+        (finding("contract-breach", answer="carries_forward"), {"nothing"}),
         (finding("token-growth"), set()),
     ],
 )
@@ -117,6 +119,14 @@ def test_each_answer_is_held_against_the_records(answer, value, record, status):
 def test_what_each_level_lets_through(record, broken, level):
     result = audit([*healthy(), record], carries_forward=level)
     assert verdict(result, "carries_forward").status == ("broken" if level in broken else "held")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"), [("a", "a", "held"), ("a", "b", "broken"), (None, None, "broken")]
+)
+def test_one_instance_for_each_tenant(first, second, status):
+    records = [run(instance="i", tenant=first), run(instance="i", tenant=second, reused=True)]
+    assert verdict(audit(records, reset="new-instance", carries_forward="tenant"), "reset").status == status
 
 
 def test_unchecked_state_is_no_evidence():
@@ -128,7 +138,7 @@ def test_a_broken_answer_says_where_to_look():
     assert reason == "runs that inherited another task's state: 2 (writer.seen), first in run 9c07"
 
 
-@pytest.mark.parametrize("answer", ["creation", "shared_executors", "retention", "review"])
+@pytest.mark.parametrize("answer", ["creation", "shared_executors", "reset", "retention", "review"])
 def test_a_breach_of_an_earlier_contract_is_mentioned_and_does_not_break_this_one(answer):
     found = verdict(audit([*healthy(), finding("contract-breach", answer=answer, executor="classifier")]), answer)
     assert found.status == "held"

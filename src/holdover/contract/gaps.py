@@ -58,7 +58,7 @@ def _gaps(contract: Contract) -> Iterator[str]:
             yield "review.by: missing; expected a date, as YYYY-MM-DD"
         if not review.owner.strip():
             yield "review.owner: not filled in; expected who reviews the exceptions"
-    if contract.creation == "shared" and contract.reset == "new-instance":
+    if contract.creation == "shared" and contract.reset == "new-instance" and contract.carries_forward != "tenant":
         yield 'reset: "new-instance" never happens when creation is "shared"; expected "before-task"'
     yield from _unexplained(contract.allow)
 

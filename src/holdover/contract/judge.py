@@ -94,6 +94,10 @@ def _carries_forward(contract: Contract, tally: Tally) -> Judgement:
 def _reset(contract: Contract, tally: Tally) -> Judgement:
     if contract.reset is None:
         return _NOT_DECLARED
+    if contract.reset == "new-instance" and contract.carries_forward == "tenant":
+        if tally.changed_tenant.count:
+            return _broken("runs on an instance that had served another or an unnamed tenant", tally.changed_tenant)
+        return ("held", "no instance served a second tenant") if tally.tasks.total > 1 else _ONE_TASK
     if contract.reset == "new-instance":
         return _never_reused(tally)
     if tally.failed_resets.count:

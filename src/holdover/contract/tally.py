@@ -3,10 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Generic, TypeVar
 
 from holdover.contract.model import Allow, Contract, Settings
 from holdover.contract.results import Existence, Tasks
 from holdover.records import Answer, Finding, Record, ResetRecord, RunRecord, ServiceObject, Start
+
+V = TypeVar("V")
 
 _REMEMBERED = 100_000
 _MOST_NAMES = 200
@@ -38,6 +41,7 @@ class Tally:
     findings: int = 0
     starts: Counter[Start] = field(default_factory=Counter)
     reused: Cases = field(default_factory=Cases)
+    changed_tenant: Cases = field(default_factory=Cases)  # reused, and not known to be within one tenant
     reused_unclean: Cases = field(default_factory=Cases)
     unlisted_executors: Cases = field(default_factory=Cases)
     carried: Cases = field(default_factory=Cases)
@@ -57,26 +61,20 @@ class Tally:
         return Tasks(self.starts.total(), self.starts["clean"], self.starts["carried"], self.starts["unchecked"])
 
 
-class _Recent:
+class _Recent(Generic[V]):
     """Remembers at least the last `_REMEMBERED` keys, and at most twice as many."""
 
     def __init__(self) -> None:
-        self._new: dict[int, Start] = {}
-        self._old: dict[int, Start] = {}
+        self._new: dict[int, V] = {}
+        self._old: dict[int, V] = {}
 
-    def get(self, key: int) -> Start | None:
+    def get(self, key: int) -> V | None:
         return self._new.get(key) or self._old.get(key)
 
-    def put(self, key: int, start: Start) -> None:
+    def put(self, key: int, value: V) -> None:
         if len(self._new) >= _REMEMBERED:
             self._old, self._new = self._new, {}
-        self._new[key] = start
-
-    def is_new(self, key: int) -> bool:
-        if key in self._new or key in self._old:
-            return False
-        self.put(key, "clean")
-        return True
+        self._new[key] = value
 
 
 class Tallies:
@@ -87,14 +85,17 @@ class Tallies:
         self.hits: Counter[int] = Counter()  # by the id() of the exception: two may be written alike
         self._settings = settings
         self._allowance = lru_cache(maxsize=4096)(settings.allowance)
-        self._records = _Recent()
-        self._tasks = _Recent()
+        self._records = _Recent[bool]()
+        self._tasks = _Recent[Start]()
+        self._tenants = _Recent[int]()  # of each instance's last run
+        self._excepted = _Recent[bool]()  # the run and cause of each finding that an exception now covers
 
     def add(self, record: Record) -> bool:
         """False for a record already counted, as when it is in both the journal and an evidence file."""
-        identity = (record.workflow, record.id) if isinstance(record, ServiceObject) else record
-        if not self._records.is_new(hash(identity)):
+        identity = hash((record.workflow, record.id) if isinstance(record, ServiceObject) else record)
+        if self._records.get(identity):
             return False
+        self._records.put(identity, True)
         tally = self.by_workflow.get(record.workflow) or self._open(record.workflow)
         if isinstance(record, RunRecord):
             self._add_run(tally, record)
@@ -123,8 +124,13 @@ class Tallies:
             tally.starts[run.start] += 1
             if before:
                 tally.starts[before] -= 1
+        instance, tenant = hash(run.instance), hash(run.tenant)
         if run.reused:
             tally.reused.add(run.run)
+            if run.tenant is None or self._tenants.get(instance) not in (None, tenant):
+                tally.changed_tenant.add(run.run)
+        if run.tenant is not None:
+            self._tenants.put(instance, tenant)
         if run.continued:
             tally.continued.add(run.run)
         if run.shared_executors:
@@ -165,11 +171,14 @@ class Tallies:
                 tally.superseded[finding.answer] += 1
             else:
                 tally.breaches.setdefault(finding.answer, Cases()).add(run, finding.path)
-        elif finding.kind == "carried-state":
-            if not self._allowance(finding.workflow, finding.path):
-                tally.leaks.add(run, finding.path)
-        elif finding.kind in ("prompt-leak", "service-carryover") and (
-            finding.severity == "critical" or self._contract(finding.workflow).carries_forward != "tenant"
+            return
+        at_the_model = finding.kind in ("prompt-leak", "service-carryover")
+        if at_the_model and finding.severity == "critical":  # no exception covers this
+            tally.leaks.add(run, finding.path)
+        elif self._allowance(finding.workflow, finding.path):
+            self._excepted.put(hash((run, finding.cause_id)), True)
+        elif finding.kind == "carried-state" or (
+            at_the_model and self._contract(finding.workflow).carries_forward != "tenant"
         ):
             tally.leaks.add(run, finding.path)
 
@@ -181,6 +190,12 @@ class Tallies:
                 return contract.creation == "shared"
             case "shared_executors":
                 return breach.executor in (contract.shared_executors or ())
+            case "carries_forward" if breach.written:  # it follows the finding that names the path
+                return bool(self._excepted.get(hash((breach.inherited.run, breach.cause_id))))
+            case "carries_forward":  # an earlier turn of the same conversation
+                return contract.carries_forward != "nothing"
+            case "reset":  # only "new-instance" is ever reported as breached
+                return contract.reset == "before-task"
             case "retention":
                 return bool(contract.retention and contract.retention.owner.strip())
         return breach.answer == "review"  # dates are judged against today
