@@ -68,7 +68,8 @@ class Tally:
         found = "no findings"
         if self.severities:
             critical = f" ({self.severities['critical']:,} critical)" if self.severities["critical"] else ""
-            found = f"{counted(self.severities.total(), 'finding')}{critical} with {counted(len(self._causes), 'root cause')}"
+            findings, causes = counted(self.severities.total(), "finding"), counted(len(self._causes), "root cause")
+            found = f"{findings}{critical} with {causes}"
         errors = sum(health.errors.values())
         return f"holdover: {counted(self.runs, 'run')}, {found}" + (
             f"; {counted(errors, 'error')} of its own" if errors else ""

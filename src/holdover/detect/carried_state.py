@@ -69,7 +69,7 @@ def check(run: Run, view: View, *, starting: bool) -> None:
 
 def found(run: Run, view: View, state: Held, cause: Cause, kind: Any = "carried-state") -> bool:
     """Reports one piece of state, unless another path to it has been reported already."""
-    path, place, mark, value = state
+    path, _, mark, value = state
     if mark in run.reported:
         if any(finding.written and finding.written.time == mark.time for finding in run.findings):
             run.carried[path] = view.path

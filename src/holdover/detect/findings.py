@@ -58,7 +58,7 @@ def report(
         cause=cause.cause,
         fix=cause.fix,
         executor=executor,
-        written=writer and side(writer, written_by, written_at),
+        written=side(writer, written_by, written_at) if writer else None,
         inherited=side(run.stamp, executor),
         crossed_tenants=crossed,
         wasted_tokens=wasted,

@@ -26,6 +26,7 @@ class Call(Struct):
     tenant: str | None = None
     conversation: str | None = None
     session: str | None = None
+    new_session: bool = False
     service_id: str | None = None  # the service-side conversation that the caller's session names
     texts: list[str] = []
     resumes: bool = False

@@ -26,6 +26,7 @@ class Task(Struct, eq=False, gc=False):
     session: str | None = None
     resumed: bool = False
     past_unknown: bool = False  # it resumes a checkpoint that this process did not see being saved
+    first_turn: bool = False  # its session was made in this process, with a new id, and has not been used
 
     def crosses(self, other: "Task") -> bool:
         return self.tenant is not None and other.tenant is not None and self.tenant != other.tenant
@@ -53,6 +54,7 @@ class Task(Struct, eq=False, gc=False):
             self.session or earlier.session,
             self.resumed or earlier.resumed,
             self.past_unknown or earlier.past_unknown,
+            earlier.first_turn and not (self.resumed or self.conversation or self.session),
         )
 
     @property

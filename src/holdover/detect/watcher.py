@@ -59,6 +59,7 @@ class Watcher:
             call.conversation and shown(call.conversation),
             call.session and privacy.digest(call.session),
             call.resumes,
+            first_turn=call.new_session and not (call.conversation or call.resumes or call.service_id),
         )
 
     def _task_for(self, instance: Instance, call: Call, parent: Run | None) -> tuple[Task, Stamp | None]:
@@ -177,7 +178,7 @@ class Watcher:
             outcome=outcome,
             start="carried" if run.carried else start,
             form=instance.form,
-            parent=parent and parent.stamp.run,
+            parent=parent.stamp.run if parent else None,
             new_task=not (parent or run.task.resumed or (run.previous and not run.reused)),
             instance=instance.id,
             reused=run.reused,
@@ -199,11 +200,11 @@ class Watcher:
     def model_call(self, run: Run, executor: str, prompt: Prompt) -> ModelCall:
         call = ModelCall(run, executor, sum(map(len, prompt.texts)), prompt.last_key)
         each: Run | None = run
-        while each:
+        while each is not None:
             each.model_calls += 1
             if each.plans and call.planner is None:
                 call.planner, call.participant = each, executor
-            each, executor = each.parent, each.via or executor
+            executor, each = each.via or executor, each.parent
         exchanges = self.service.check(call, prompt.service_id) if prompt.service_id else ()
         prompt_leak.check(call, prompt, self.provenance)
         duplicate_history.check(call, prompt, exchanges)

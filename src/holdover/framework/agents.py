@@ -1,6 +1,7 @@
 """Hooks on an agent's run outside any workflow, and on a workflow that is used as an agent."""
 
 import types
+import weakref
 from collections.abc import Callable
 from contextvars import ContextVar, Token
 from typing import Any
@@ -14,6 +15,9 @@ from holdover.framework.awaiting import in_place_of, visiting
 from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of
 from holdover.health import guarded
 from holdover.records import Outcome
+from holdover.state.holders import holder_of
+
+_UNUSED = "unused"
 
 Wrapped = Callable[..., Any]
 
@@ -45,7 +49,8 @@ def _watch(observer: Observer, agent: Any, args: Any, kwargs: Any) -> "_AgentRun
     call.texts = messages.texts_in(args[0] if args else kwargs.get("messages"))
     session = kwargs.get("session")
     if session is not None:
-        call.session = layout.session_id(session)
+        call.session, holder = layout.session_id(session), holder_of(session)
+        call.new_session, holder.facts = holder.facts is _UNUSED and not session.state, None
         call.service_id = messages.service_id_in(session.service_session_id)
     if kwargs.get("checkpoint_id") is not None:
         call.checkpoint, call.resumes = str(kwargs["checkpoint_id"]), True
@@ -55,6 +60,8 @@ def _watch(observer: Observer, agent: Any, args: Any, kwargs: Any) -> "_AgentRun
 @guarded
 def _watch_stream(watch: "_AgentRun", stream: Any) -> None:
     if hasattr(stream, "with_pull_context_manager"):
+        source = vars(stream).get("_stream_source")
+        watch.unstarted = weakref.ref(source) if type(source) is types.CoroutineType else None
         stream.with_pull_context_manager(lambda: watch)
         stream.with_result_hook(lambda _: watch.end("completed"))
 
@@ -68,6 +75,7 @@ class _AgentRun:
         self._run: Run | None = None
         self._visit: Visit | None = None
         self._token: Token[Run | Visit | None] | None = None
+        self.unstarted: weakref.ref[Any] | None = None  # closed if the run is blocked, or it would warn
         self._outer = trace.get_current_span()
 
     def _start(self) -> None:
@@ -77,6 +85,8 @@ class _AgentRun:
             self._begin(*pending)
             if self._run and self._run.blocked:
                 self.end("blocked")
+                if self.unstarted and (work := self.unstarted()):
+                    work.close()
                 self._observer.deliver(self._run)
 
     @guarded
@@ -101,11 +111,8 @@ class _AgentRun:
         self._visit = observer.sight.enter(run, name, tuple(views), fingerprinted=False)
 
     async def awaiting(self, work: Any) -> Any:
-        try:
-            self._start()
-        except BaseException:
-            work.close()
-            raise
+        self.unstarted = weakref.ref(work)
+        self._start()
         if self._visit is None:
             with self:
                 result = await work
@@ -148,11 +155,12 @@ class _AgentRun:
 
 def session_made(observer: Observer, wrapped: Wrapped, session: Any, args: Any, kwargs: Any) -> None:
     wrapped(*args, **kwargs)
-    _note_session(session)
+    _note_session(session, named=kwargs.get("session_id") is not None)
 
 
 @guarded
-def _note_session(session: Any) -> None:
+def _note_session(session: Any, *, named: bool) -> None:
     sites.note_built(session)
+    holder_of(session).facts = None if named else _UNUSED
     if run := current_run():
         run.keys.add(layout.session_id(session))

@@ -2,7 +2,7 @@
 
 import types
 from collections.abc import Awaitable, Callable, Coroutine, Generator
-from typing import Any
+from typing import Any, cast
 
 from holdover.detect.runs import Visit
 from holdover.errors import LeakError
@@ -69,8 +69,8 @@ async def _deferred(owned: _Owned, watch: Callable[[Any], Awaitable[Any]]) -> An
     return await watch(work)
 
 
-def in_place_of(work: Coroutine[Any, Any, Any], watch: Callable[[Any], Awaitable[Any]]) -> Coroutine[Any, Any, Any]:
+def in_place_of(work: Any, watch: Callable[[Any], Awaitable[Any]]) -> Coroutine[Any, Any, Any]:
     """A coroutine of the same name that awaits `watch(work)`."""
-    wrapper = _deferred(_Owned(work), watch)
+    wrapper: Any = _deferred(_Owned(work), watch)
     wrapper.__name__, wrapper.__qualname__ = work.__name__, work.__qualname__
-    return wrapper
+    return cast(Coroutine[Any, Any, Any], wrapper)

@@ -11,8 +11,7 @@ from typing import Any
 
 from holdover.framework import messages
 from holdover.state import code, shapes
-from holdover.state.cells import WHOLE
-from holdover.state.shapes import Form, Shape
+from holdover.state.shapes import WHOLE, Form, Shape
 
 _AGENT_TURN = ("_agent", "_session", "_cache")
 _STATE: dict[str, tuple[str, ...]] = {

@@ -65,7 +65,7 @@ def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, An
         for view in run.views.values():
             observer.sight.look(run, view)
     parts = {view: _parts(view) for view in run.views.values()}
-    for path, part in (each for found in parts.values() for each in found):
+    for _, part in (each for found in parts.values() for each in found):
         _keep_seed(part)
     used = [view for view in parts if _is_used(run, view)]
     if not used:
@@ -112,9 +112,9 @@ def _is_other(run: Run, stamp: Stamp | None) -> bool:
 def _is_used(run: Run, view: View) -> bool:
     for place in view.snapshot.places:
         part = place.holder.ref and place.holder.ref()
-        if place is view.snapshot.places[0] or "Executor" in layout.kinds_of(type(part)):
-            if _is_other(run, place.holder.last):
-                return True
+        is_executor = place is view.snapshot.places[0] or "Executor" in layout.kinds_of(type(part))
+        if is_executor and _is_other(run, place.holder.last):
+            return True
         # Shared equipment such as an agent is always used; it matters only if it was written to.
         if any(_is_other(run, mark.writer) for mark in (place.holder.marks or {}).values()):
             return not (run.previous and not run.reused)
@@ -191,6 +191,5 @@ def admit_new_task(observer: Observer, front: Run, workflow: Any) -> None:
         return
     contract = front.settings.workflow.get(graphs.name_of(workflow))
     last = observer.watcher.last_run_of(workflow)
-    if contract and contract.reset == "before-task" and last and last.state != "live":
-        if not front.task.includes(last.task):
-            _make_idle(workflow)
+    if contract and contract.reset == "before-task" and last and last.state != "live" and _is_other(front, last):
+        _make_idle(workflow)

@@ -50,6 +50,9 @@ def _begin(observer: Observer, workflow: Any, call: Call, parent: Run | Visit | 
     run = observer.begin(instance, call, parent)
     try:
         _open_views(observer, run, workflow, executors)
+        if call.checkpoint is not None and executors:
+            for view in run.views.values():
+                view.snapshot.forget_values()
     except Exception:
         observer.sight.live.pop(run)
         observer.watcher.release(run)
@@ -146,9 +149,7 @@ class _Events:
 
 async def _prepare(observer: Observer, run: Run, call: Call) -> None:
     if call.checkpoint is not None and run.runner:
-        for view in run.views.values():  # the check waits for the restore, which replaces much of this
-            view.snapshot.forget_values()
-        return
+        return  # the check waits for the restore, which replaces much of the state
     if run.contract and run.contract.reset == "before-task" and not call.resumes:
         await renewal.before_task(observer, run)
     observer.started(run)

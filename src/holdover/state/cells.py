@@ -12,11 +12,10 @@ from msgspec import Struct, field
 
 from holdover.state import code, digest, holders, reach
 from holdover.state.holders import Holder, Site, holder_of, loose_holder_of
-from holdover.state.shapes import ATOM_IDS, Form, Shape, known_shape, shape_of
+from holdover.state.shapes import ATOM_IDS, WHOLE, Form, Shape, known_shape, shape_of
 
 Route = Literal["own", "shared", "class", "global", "closure", "default"]
 
-WHOLE = ""  # the name of a cell that stands for its whole holder
 MOST_LINKS = 12
 _MOST_HOLDERS = 400
 _MOST_FIELDS = 200

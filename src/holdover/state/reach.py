@@ -74,7 +74,7 @@ def _leads_somewhere(value: Any) -> bool:
 
 
 def namespace_of(module: ModuleType) -> dict[str, Any]:
-    namespace: dict[str, Any] = ModuleType.__dict__["__dict__"].__get__(module)
+    namespace: dict[str, Any] = code.class_dict(ModuleType)["__dict__"].__get__(module)
     return namespace
 
 

@@ -17,6 +17,7 @@ from holdover.state import code
 
 ATOMS = (NoneType, bool, int, float, complex, str, bytes)
 ATOM_IDS = frozenset(map(id, ATOMS))
+WHOLE = ""  # the name of a field that stands for its whole object
 CHUNK = 256
 _BUFFER_CHUNK = 64 * 1024
 
@@ -68,8 +69,7 @@ _CONTAINERS = {
 _NEUTRAL_MODULES = ("builtins", "abc", "typing", "typing_extensions", "collections.abc", "contextlib")
 _DATA_CLASSES = {"types.SimpleNamespace", "collections.UserDict", "collections.UserList", "collections.ChainMap"}
 _DATA_CLASSES |= {"pydantic.main.BaseModel", "msgspec.Struct", "cachetools.Cache", "argparse.Namespace", "uuid.UUID"}
-_ONE_FIELD = {"asyncio.queues.Queue": "_queue", "queue.Queue": "queue", "enum.Enum": "_name_"}
-_ONE_FIELD |= {"cachetools.Cache": "_Cache__data"}
+_ONE_FIELD = {"asyncio.queues.Queue": "_queue", "queue.Queue": "queue", "cachetools.Cache": "_Cache__data"}
 _BY_TEXT = {"datetime.date", "datetime.timedelta", "decimal.Decimal", "builtins.range", "numpy.generic"}
 _CONNECTION_METHODS = {"close", "aclose", "connect", "__enter__", "__aenter__", "acquire"}
 _CONNECTION_NAMES = ("Client", "Connection", "Pool", "Logger", "Lock")
@@ -109,12 +109,31 @@ def _classify(cls: type) -> Shape:
             return _collection(container, form)
     for name, field in _ONE_FIELD.items():
         if name in bases:
-            return _value(functools.partial(_one_field, _instance_fields(cls), field))
+            return _wrapper(cls, functools.partial(_one_field, _instance_fields(cls), field))
+    if issubclass(cls, io.StringIO):
+        return _wrapper(cls, _written_text)
+    if "enum.Enum" in bases:
+        return _value(functools.partial(_one_field, _instance_fields(cls), "_name_"))
     return _simple_value(cls, bases) or _buffer(cls, bases) or _object(cls, bases)
 
 
 def _value(read: Callable[[Any], Any]) -> Shape:
     return Shape(Form.VALUE, read)
+
+
+def _wrapper(cls: type, read: Callable[[Any], Any]) -> Shape:
+    """An object that is no more than the data it wraps."""
+    return Shape(Form.OBJECT, lambda obj: {WHOLE: read(obj)}, program=True, weak=_has_weak_references(cls))
+
+
+def _has_weak_references(cls: type) -> bool:
+    return bool(type.__dict__["__weakrefoffset__"].__get__(cls))
+
+
+def _written_text(stream: io.StringIO) -> str | None:
+    with suppress(ValueError):  # it is closed
+        return io.StringIO.getvalue(stream)
+    return None
 
 
 def _one_field(fields: Fields, name: str, obj: object) -> object:
@@ -128,7 +147,6 @@ def _simple_value(cls: type, bases: dict[str, type]) -> Shape | None:
         (float, float.__float__),
         (bytes, bytes.__bytes__),
         (BaseException, BaseException.__dict__["args"].__get__),
-        (io.StringIO, lambda text: io.StringIO.getvalue(text) if not io.StringIO.closed.__get__(text) else None),  # type: ignore[attr-defined]
         (type(type.__dict__), get_referents),
     ]
     for base, read in conversions:
@@ -142,7 +160,8 @@ def _simple_value(cls: type, bases: dict[str, type]) -> Shape | None:
     if "pathlib.PurePath" in bases or "pathlib._local.PurePath" in bases:
         return RESOURCE if code.is_program(code.module_of(cls)) else _value(str)
     if base_name := next((name for name in bases if name in _BY_TEXT), None):
-        return _value(code.class_dict(bases[base_name]).get("tobytes") or bases[base_name].__repr__)
+        members = code.class_dict(bases[base_name])
+        return _value(members.get("tobytes") or members["__repr__"])
     return None
 
 
@@ -167,10 +186,10 @@ def _buffer(cls: type, bases: dict[str, type]) -> Shape | None:
     size: Callable[[Any], int]
     if (ndarray := bases.get("numpy.ndarray")) is not None:
         members = code.class_dict(ndarray)
-        size, flat = members["size"].__get__, lambda values: members["view"](values, ndarray).flat
+        size = members["size"].__get__
 
         def part(values: Any, span: slice) -> bytes:
-            return bytes(flat(values)[span].tobytes())
+            return bytes(members["view"](values, ndarray).flat[span].tobytes())
 
     elif issubclass(cls, (bytearray, array.array)):
         base: Any = bytearray if issubclass(cls, bytearray) else array.array
@@ -222,7 +241,6 @@ def object_shape(cls: type, form: int, *, hiding: Collection[type], keeping: Col
         if any(base is other for other in hiding):
             hidden.update(*(code.names(function.__code__).stored_attributes for _, function in code.methods(base)))
             continue
-        code.learn(members)
         for declared in ("__annotations__", "__dataclass_fields__", "__pydantic_fields__"):
             if type(members.get(declared)) is dict:
                 code.learn(members[declared])
@@ -234,7 +252,7 @@ def object_shape(cls: type, form: int, *, hiding: Collection[type], keeping: Col
                 code.learn_code(function.__code__)
     code.learn(keeping)
     read = _instance_fields(cls, frozenset(hidden.difference(keeping)), defaults)
-    return Shape(form, read, program=True, weak=type.__dict__["__weakrefoffset__"].__get__(cls) != 0)
+    return Shape(form, read, program=True, weak=_has_weak_references(cls))
 
 
 def _instance_fields(cls: type, hidden: frozenset[str] = frozenset(), defaults: dict[str, Any] | None = None) -> Fields:

@@ -1,0 +1,211 @@
+"""Who wrote it: a run, another run that overlaps, or the application."""
+
+import asyncio
+import concurrent.futures
+import gc
+import weakref
+
+import pytest
+from support.flows import FIRST, SECOND, Step, chain, remember, serve
+
+import holdover
+
+
+async def test_a_finding_shows_both_sides_and_the_cure(watch):
+    flow = chain(Step(remember, seen=[]))
+    await serve(flow)
+    (finding,) = watch.findings
+    first, second = watch.runs
+    assert (finding.kind, finding.severity, finding.workflow) == ("carried-state", "warning", "flow")
+    assert (finding.written.run, finding.written.executor, finding.inherited.run) == (first.run, "step", second.run)
+    assert "flows.py:" in finding.cause
+    assert "build it for each task" in finding.fix
+    assert (first.start, second.start, second.carried) == ("clean", "carried", ("step.seen",))
+
+
+async def test_one_root_cause_is_logged_once(watch, caplog):
+    await serve(chain(Step(remember, seen=[]), Step(remember, "next", seen=[])), FIRST, SECOND, "a third", "a fourth")
+    (block,) = [record.getMessage() for record in caplog.records if record.name == "holdover"]
+    assert "step.seen" in block
+    assert "next.seen" in block
+    assert len(watch.findings) == 6
+
+
+@pytest.mark.parametrize(
+    ("between_runs", "leaks"),
+    [
+        (lambda step: step.seen.clear(), False),
+        (lambda step: setattr(step, "seen", ["a new default"]), False),
+        (lambda step: step.seen.append("the application's note"), True),
+    ],
+)
+async def test_the_application_steps_in_between_runs(watch, between_runs, leaks):
+    step = Step(remember, seen=[])
+    flow = chain(step)
+    await flow.run(FIRST)
+    between_runs(step)
+    await flow.run(SECOND)
+    assert bool(watch.findings) == leaks
+
+
+async def test_the_application_changes_a_setting_while_a_handler_waits(watch):
+    rates = {"euro": 1.0}
+
+    async def convert(step, text, ctx):
+        await asyncio.sleep(0.01)
+        return len(text) * step.rates["euro"]
+
+    async def refresh():
+        while True:
+            rates["euro"] += 0.1
+            await asyncio.sleep(0.001)
+
+    refreshing = asyncio.create_task(refresh())
+    await serve(lambda: chain(Step(convert, rates=rates)), FIRST, SECOND, FIRST)
+    await asyncio.gather(*(chain(Step(convert, rates=rates)).run(FIRST) for _ in range(5)))
+    refreshing.cancel()
+    assert watch.findings == []
+
+
+async def by_alias(step, text, ctx):
+    await asyncio.sleep(0)
+    for row in step.table.values():
+        row["hits"] += 1
+
+
+def bump(table):
+    table["row"]["hits"] += 1
+
+
+async def by_helper(step, text, ctx):
+    await asyncio.sleep(0)
+    bump(step.table)
+
+
+async def in_a_thread(step, text, ctx):
+    await asyncio.to_thread(bump, step.table)
+
+
+@pytest.mark.parametrize("action", [by_alias, by_helper, in_a_thread])
+async def test_a_write_after_waiting_is_the_handlers(watch, action):
+    await serve(chain(Step(action, table={"row": {"hits": 0}})))
+    assert watch.paths == {"step.table"}
+
+
+async def test_a_reader_is_not_blamed_for_an_overlapping_writer(watch):
+    board = []
+
+    async def act(step, text, ctx):
+        await asyncio.sleep(0.01)
+        if text == FIRST:
+            step.board.append(text)
+        await asyncio.sleep(0.03 if text == FIRST else 0.01)
+
+    async def task(tenant, text):
+        with holdover.scope(tenant=tenant):
+            await chain(Step(act, board=board)).run(text)
+
+    await asyncio.gather(task("writer", FIRST), task("reader", SECOND))
+    reader, writer = watch.runs
+    assert [(finding.written.run, finding.inherited.run) for finding in watch.findings] == [(writer.run, reader.run)]
+
+
+async def test_state_that_is_put_back_under_the_executors_lock_is_not_carried(watch):
+    async def borrow(step, text, ctx):
+        step.seen.append(text)
+        await asyncio.sleep(0.01)
+        step.seen.clear()
+
+    async def later(delay):
+        await asyncio.sleep(delay)
+        await chain(shared).run(FIRST)
+
+    shared = Step(borrow, seen=[])
+    await asyncio.gather(later(0), later(0.003), later(0.006))
+    assert watch.findings == []
+
+
+async def test_500_overlapping_runs_get_only_their_own_findings(start_watching):
+    watch = start_watching("plain_scope = true")
+    lists = [[] for _ in range(500)]
+
+    async def act(step, text, ctx):
+        await asyncio.sleep(0)
+        step.seen.append(text)
+        await asyncio.sleep(0)
+
+    async def task(number):
+        seen = lists[number - 1 if number % 50 == 1 else number]  # ten pairs of tasks share a list
+        with holdover.scope(tenant=number):
+            await chain(Step(act, seen=seen), Step(act, "next", seen=seen)).run(f"task {number}")
+
+    await asyncio.gather(*map(task, range(500)))
+    pairs = {(int(finding.written.tenant), int(finding.inherited.tenant)) for finding in watch.findings}
+    assert {tuple(sorted(pair)) for pair in pairs} == {(number, number + 1) for number in range(0, 500, 50)}
+    assert len(watch.runs) == 500
+
+
+def test_runs_in_threads(watch):
+    def task(number):
+        flow = chain(Step(remember, seen=[]), name=f"flow{number}")
+        asyncio.run(serve(flow if number % 2 else lambda: chain(Step(remember, seen=[]))))
+
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        list(pool.map(task, range(40)))
+    assert sorted(finding.workflow for finding in watch.findings) == sorted(f"flow{n}" for n in range(1, 40, 2))
+
+
+def reprice(step, text, ctx):
+    if text == FIRST:
+        step.table["item31337"] = 0
+
+
+def look_up(step, text, ctx):
+    return step.table["item31337"]
+
+
+async def test_one_entry_of_a_large_table_is_found_late_but_found(watch):
+    flow = chain(Step(reprice, table={f"item{number}": number for number in range(100_000)}))
+    await serve(flow, *[SECOND] * 30)
+    assert watch.findings == []
+    assert watch.runs[-1].start == "unchecked"
+    assert watch.metric("unchecked", reason="deferred") > 0
+    await serve(flow, FIRST, *[SECOND] * 150)
+    assert watch.paths == {"step.table"}
+
+
+async def test_a_large_table_that_the_application_updates_is_clean(watch):
+    step = Step(look_up, table={f"item{number}": number for number in range(100_000)})
+    flow = chain(step)
+    await serve(flow, *[SECOND] * 30)
+    step.table["item50000"] = 0
+    await serve(flow, *[SECOND] * 150)
+    assert watch.findings == []
+
+
+async def test_nothing_of_a_dropped_workflow_is_kept(watch):
+    class Payload:
+        pass
+
+    payload, shared = Payload(), []
+    step = Step(lambda step, text, ctx: step.seen.append(step.payload), seen=shared, payload=payload)
+    flow = chain(step)
+    await serve(flow)
+    references = [weakref.ref(each) for each in (payload, step, flow)]
+    del payload, shared, step, flow
+    gc.collect()
+    assert watch.findings
+    assert [reference() for reference in references] == [None] * 3
+
+
+async def test_plain_data_is_let_go_with_its_owners(watch):
+    shared = []
+    await chain(Step(remember, seen=shared)).run("a text to look for " + str(id(watch)))
+    del shared
+    gc.collect()
+    wanted = ["a text to look for " + str(id(watch))]
+    assert [
+        each
+        for each in gc.get_objects()
+        if type(each) is list and len(each) == 1 and type(each[0]) is str and each == wanted
+    ] == [wanted]

@@ -1,0 +1,189 @@
+"""Which runs are one task, for every way that a run starts."""
+
+import asyncio
+import uuid
+
+import pytest
+from agent_framework import (
+    Agent,
+    AgentSession,
+    Executor,
+    WorkflowContext,
+    WorkflowExecutor,
+    handler,
+    response_handler,
+    workflow,
+)
+from agent_framework.orchestrations import ConcurrentBuilder, GroupChatBuilder, HandoffBuilder
+from offline import OfflineModel
+from opentelemetry import baggage, context
+from support.flows import FIRST, SECOND, Step, chain, remembering, serve, writer
+
+import holdover
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "severity"),
+    [
+        ({}, {}, "warning"),
+        ({"conversation": "1"}, {"conversation": "1"}, None),
+        ({"conversation": uuid.UUID(int=7)}, {"conversation": str(uuid.UUID(int=7))}, None),
+        ({"conversation": "1"}, {"conversation": "2"}, "warning"),
+        ({"tenant": "a"}, {"tenant": "a"}, "warning"),
+        ({"tenant": "a"}, {}, "warning"),
+        ({"tenant": "a"}, {"tenant": "b"}, "critical"),
+        ({"tenant": 0}, {"tenant": 1}, "critical"),
+        ({"tenant": "a", "conversation": "1"}, {"tenant": "b", "conversation": "1"}, "critical"),
+    ],
+)
+async def test_scopes(watch, first, second, severity):
+    flow = remembering()
+    for scope, text in ((first, FIRST), (second, SECOND)):
+        with holdover.scope(**scope):
+            await flow.run(text)
+    assert [finding.severity for finding in watch.findings] == ([severity] if severity else [])
+
+
+async def test_a_stream_keeps_the_scope_it_was_made_in(watch):
+    flow = remembering()
+    for text in (FIRST, SECOND):
+        with holdover.scope(tenant=text):
+            stream = flow.run(text, stream=True)
+        await stream.get_final_response()
+    assert [finding.crossed_tenants for finding in watch.findings] == [True]
+
+
+async def test_baggage_keys_can_be_chosen(start_watching):
+    watch = start_watching('tenant_key = "org"\nplain_scope = true')
+    flow = remembering()
+    for org in ("acme", "globex"):
+        token = context.attach(baggage.set_baggage("org", org))
+        await flow.run(FIRST)
+        context.detach(token)
+    assert [(finding.written.tenant, finding.inherited.tenant) for finding in watch.findings] == [("acme", "globex")]
+
+
+class Ask(Executor):
+    def __init__(self):
+        super().__init__(id="ask")
+        self.asked = []
+
+    @handler
+    async def ask(self, text: str, ctx: WorkflowContext) -> None:
+        self.asked.append(text)
+        await ctx.request_info(text, bool)
+
+    @response_handler
+    async def answered(self, request: str, answer: bool, ctx: WorkflowContext) -> None:
+        self.asked.append(answer)
+
+
+async def test_an_answer_resumes_the_task_that_asked(watch):
+    flow = chain(Ask())
+    (request,) = (await flow.run(FIRST)).get_request_info_events()
+    await flow.run(SECOND)
+    await flow.run(responses={request.request_id: True})
+    asked, other, resumed = watch.runs
+    assert asked.task == resumed.task != other.task
+    assert (asked.outcome, resumed.new_task) == ("waiting", False)
+    assert watch.paths == {"ask.asked", "workflow.pending_requests"}
+
+
+async def test_cancelling_a_request_continues_its_task(watch):
+    flow = chain(Ask())
+    if not hasattr(flow, "cancel_pending_requests"):
+        pytest.skip("this release cannot cancel requests")
+    (request,) = (await flow.run(FIRST)).get_request_info_events()
+    await flow.cancel_pending_requests([request.request_id])
+    assert [(run.task, run.outcome) for run in watch.runs] == [
+        (watch.runs[0].task, end) for end in ("waiting", "completed")
+    ]
+    assert watch.findings == []
+
+
+async def test_a_sub_workflow_that_one_run_uses_twice_is_one_task(watch):
+    class Twice(Executor):
+        @handler
+        async def twice(self, text: str, ctx: WorkflowContext[str]) -> None:
+            await ctx.send_message(text)
+            await ctx.send_message(text)
+
+    await chain(Twice(id="twice"), WorkflowExecutor(remembering("inner"), id="sub")).run(FIRST)
+    *inner, outer = watch.runs
+    assert [(run.parent, run.task) for run in inner] == [(outer.run, outer.task)] * 2
+    assert watch.findings == []
+
+
+async def test_a_worker_that_outlives_the_run_that_spawned_it_starts_tasks_of_its_own(watch):
+    go, workers = asyncio.Event(), set()
+
+    async def work():
+        await go.wait()
+        await serve(remembering("inner"))
+
+    await chain(Step(lambda *_: workers.add(asyncio.create_task(work())))).run(FIRST)
+    go.set()
+    await asyncio.gather(*workers)
+    assert [finding.workflow for finding in watch.findings] == ["inner"]
+
+
+async def test_a_session_is_the_same_after_it_has_been_stored(watch):
+    agent = Agent(client=OfflineModel())
+    session = agent.create_session()
+    await agent.run(FIRST, session=session)
+    await agent.run(SECOND, session=AgentSession.from_dict(session.to_dict()), stream=True).get_final_response()
+    assert [(run.task, run.outcome) for run in watch.runs] == [(watch.runs[0].task, "completed")] * 2
+    assert watch.findings == []
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_as_agent_takes_its_task_from_the_session(watch, stream):
+    front = writer(OfflineModel()).as_agent()
+    one, other = front.create_session(), front.create_session()
+    for session in (one, one, other):
+        result = front.run(FIRST, session=session, stream=stream)
+        await (result.get_final_response() if stream else result)
+    assert [run.start for run in watch.runs] == ["clean", "clean", "carried"]
+    assert "test_tasks.py" in watch.runs[0].site
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental")
+async def test_a_functional_workflow(watch):
+    drafts = []
+
+    @workflow
+    async def draft(text: str) -> int:
+        drafts.append(text)
+        return len(drafts)
+
+    await serve(draft.build if hasattr(draft, "build") else lambda: draft)
+    assert [(run.form, run.outcome) for run in watch.runs] == [("functional", "completed")] * 2
+    assert watch.paths == {"draft.closure.drafts"}
+
+
+def team(**options):
+    return [Agent(client=OfflineModel(), name=name, description=name, **options) for name in ("ann", "bob")]
+
+
+def group_chat():
+    return GroupChatBuilder(participants=team(), selection_func=lambda state: "ann", max_rounds=2).build()
+
+
+def handoff():
+    agents = team(require_per_service_call_history_persistence=True)
+    return HandoffBuilder(participants=agents).with_start_agent(agents[0]).build()
+
+
+def concurrent():
+    return ConcurrentBuilder(participants=team()).build()
+
+
+@pytest.mark.parametrize(
+    ("build", "path"), [(group_chat, "_round_index"), (handoff, "_full_conversation"), (concurrent, "bob._session")]
+)
+async def test_orchestrations(watch, build, path):
+    await serve(build)
+    assert watch.findings == []
+    await serve(build())
+    assert any(path in found for found in watch.paths)
+    assert len({finding.cause_id for finding in watch.findings}) == 1
