@@ -10,6 +10,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColu
 
 from holdover.contract.load import load_settings
 from holdover.contract.results import AuditResult
+from holdover.errors import HoldoverError
 from holdover.outputs.journal_reader import read_journals
 from holdover.outputs.report import Report, check_destination
 from holdover.outputs.report.clock import period
@@ -31,12 +32,13 @@ def command(journals: tuple[Path, ...], html: Path | None, fail: bool) -> int:
         check_destination(html)
     report = Report(load_settings())
     _read(journals, report)
-    if html:
-        report.write_html(html)
     for paragraph in (*_summary_text(report.summary), *_audit_text(report.audit())):
         click.echo(paragraph)
     if html:
+        report.write_html(html)
         _notify(f"wrote {html}")
+    if fail and report.summary.empty:
+        raise HoldoverError("the journals hold no runs, so --fail has nothing to pass")
     return EXIT_FINDINGS if fail and report.summary.leaks else 0
 
 

@@ -18,7 +18,7 @@ _MOST_COLUMNS = 24
 _COLUMN_WIDTH = 7.3  # of the page's monospace font at 12px
 _NODE_HEIGHT = 34
 _LAYER_PITCH = 72
-_GAP = 16
+_GAP = 20
 _MARGIN = 20
 
 Pair = tuple[str, str]
@@ -186,4 +186,4 @@ def _path(route: list[Node]) -> str:
 
 
 def _loop(node: Node) -> str:
-    return f"M{node.x + node.width / 2:.1f} {node.y + 8}c18 -8 18 26 0 18"
+    return f"M{node.x + node.width / 2:.1f} {node.y + 8}c16 -6 16 24 0 18"

@@ -43,7 +43,6 @@ class WorkflowSummary(Tally):
     def __init__(self, name: str, index: RunIndex) -> None:
         super().__init__()
         self.name = name
-        self.form = "workflow"
         self.graph: Graph | None = None
         self.marks: dict[str, Severity] = {}  # the executors that leak
         self.timeline = Timeline(index)
@@ -60,7 +59,6 @@ class WorkflowSummary(Tally):
     def ended(self, run: Run) -> None:
         record, leaked = run.record, run.status in ("critical", "warning")
         self.runs[run.status] += 1
-        self.form = record.form
         self.timeline.ended(run)
         self.activity.add(record.time, run.status)
         # One name may stand for several graphs over time. The marks belong on the one that leaked.

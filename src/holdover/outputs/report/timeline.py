@@ -10,7 +10,8 @@ from holdover.records import Finding, RunRecord, Side
 
 _USUAL_ROWS = 10
 _USUAL_LEAKS = 5
-_MOST_LEAKS = 16
+_MOST_LEAKS = {"warning": 10, "critical": 16}  # warnings leave room for what is critical
+_MOST_SHOWN = 256
 _MARGIN = 2.0
 
 
@@ -59,13 +60,13 @@ class Timeline:
         if pair in self._leaks:
             if badness(finding) > badness(self._leaks[pair]):
                 self._leaks[pair] = finding
-        elif len(self._leaks) < (_USUAL_LEAKS if cause in self._shown else _MOST_LEAKS):
+        elif len(self._leaks) < (_USUAL_LEAKS if cause in self._shown else _MOST_LEAKS[finding.severity]):
             self._leaks[pair] = finding
             for run in pair:
                 self._index.keep(run)
         else:
             return
-        if len(self._shown) < _MOST_LEAKS**2:
+        if len(self._shown) < _MOST_SHOWN:
             self._shown.add(cause)
 
     def draw(self) -> Drawing:
