@@ -7,7 +7,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from agent_framework import Agent, Executor, WorkflowBuilder, WorkflowContext, handler
+from agent_framework import Agent, Executor, Message, WorkflowBuilder, WorkflowContext, handler
 
 import holdover
 
@@ -48,9 +48,9 @@ class Ticket(Executor):
         self.notes.clear()
 
     @handler
-    async def note(self, request: str, ctx: WorkflowContext[str]) -> None:
+    async def note(self, request: str, ctx: WorkflowContext[Message]) -> None:
         self.notes.append(request)
-        await ctx.send_message("\n".join(self.notes))
+        await ctx.send_message(Message("user", self.notes.copy()))
 
 
 async def main():

@@ -22,7 +22,7 @@ def judge(contract: Contract, tally: Tally, overdue: Sequence[ExceptionUse], rev
         "reset": _reset(contract, tally),
         "retention": _retention(contract.retention or Retention(), tally),
         "review": _review(contract.review or Review(), overdue, review_due),
-        "evidence": ("held", f"runs on record: {tally.runs:,}") if contract.evidence else _NOT_DECLARED,
+        "evidence": ("held", f"runs in the journals read: {tally.runs:,}") if contract.evidence else _NOT_DECLARED,
     }
     verdicts = []
     for answer in ANSWERS:
