@@ -11,6 +11,7 @@ from holdover.detect.tasks import Stamp
 from holdover.state.holders import Holder
 
 MOST_CHECKPOINTS = 10_000
+_MOST_CELLS = 64  # kept for each, to tell a value that was changed and put back from one that was not
 
 
 class Saved(NamedTuple):
@@ -34,7 +35,7 @@ class Checkpoints:
         if hash(checkpoint_id) not in self._saved:
             holders = [place.holder for view in run.views.values() for place in view.snapshot.places]
             cells = [_cell_key(h, name, mark.digest) for h in holders for name, mark in (h.marks or {}).items()]
-            self._saved[hash(checkpoint_id)] = Saved(run.stamp, next(marks.clock), tuple(cells[:64]))
+            self._saved[hash(checkpoint_id)] = Saved(run.stamp, next(marks.clock), tuple(cells[:_MOST_CELLS]))
 
 
 def check(run: Run, view: View, saved: Saved, restored_at: int) -> None:

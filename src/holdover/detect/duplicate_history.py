@@ -1,11 +1,13 @@
 """duplicate-history: one model call holds a message more often than it was said."""
 
 from collections import Counter
-from itertools import combinations, pairwise
+from collections.abc import Sequence
+from itertools import combinations, compress, groupby, pairwise
 
 from holdover.detect import words
 from holdover.detect.findings import report, where
 from holdover.detect.prompts import INPUT, ModelCall, Piece, Prompt, estimated_tokens
+from holdover.detect.provenance import Origin
 from holdover.detect.runs import Cause
 
 SERVICE = "service"
@@ -14,53 +16,112 @@ _FIXES = {
     "providers": "let one provider load the history, and give the others load_messages=False",
     "input": 'send only the new messages to an agent that has a session; between agents, use context_mode="last_agent"',
     "service": "send only the new messages along with a service id, or call the model with store=False",
+    "stored": "save each message once: let one provider write to the store, and do not save what it saves",
     "merge": "drop the repeats where the conversations are merged",
 }
 
 
 def check(call: ModelCall, prompt: Prompt, held_by_service: tuple[int, ...]) -> None:
-    """`held_by_service` has the hashes of adjacent pairs of texts that the continued conversation holds."""
+    """`held_by_service` has hashes of texts, and of adjacent pairs of them, that the continued conversation holds."""
     keys = prompt.keys
-    if held_by_service:
-        resent = [at for at, pair in enumerate(pairwise(keys), 1) if hash(pair) in held_by_service]
-        if resent := [at for at in resent if _not_said_again(call, prompt.piece(at), keys[at], 1)]:
-            _report(call, prompt, "service", (prompt.piece(resent[0]).source, SERVICE), range(resent[-1] + 1))
+    if held_by_service and len(keys) > 1:
+        _check_service(call, prompt, held_by_service)
     if len(set(keys)) == len(keys):
         return
-    pieces = [prompt.piece(index) for index in range(len(keys))]
-    by_source: dict[str, list[int]] = {}
-    for index, piece in enumerate(pieces):
-        if prompt.texts[index] and piece.source != "instructions":
-            by_source.setdefault(piece.source, []).append(index)
+    by_source = _by_source(prompt)
     for (first, in_first), (second, in_second) in combinations(by_source.items(), 2):
         if INPUT in (first, second):
             given, loaded = (in_first, in_second) if first == INPUT else (in_second, in_first)
-            repeated = pieces[loaded[0]].history and _resends(call, keys, pieces, given, loaded)
+            how, repeated = "input", prompt.piece(loaded[0]).history and _resends(call, prompt, given, loaded)
         else:
-            repeated = _load_the_same([keys[i] for i in in_first], [keys[i] for i in in_second])
+            how, repeated = "providers", _load_the_same(prompt, in_first, in_second)
         if repeated:
             known = {keys[index] for index in in_first}
-            copies = [index for index in in_second if keys[index] in known]
-            _report(call, prompt, "input" if INPUT in (first, second) else "providers", (first, second), copies)
+            _report(call, prompt, how, (first, second), [index for index in in_second if keys[index] in known])
             return
-    _check_merged(call, prompt, by_source.get(INPUT, []))
+    if not _check_merged(call, prompt, by_source.get(INPUT, [])):
+        _check_replies(call, prompt)
 
 
-def _load_the_same(first: list[int], second: list[int]) -> bool:
-    if not set(pairwise(first)).isdisjoint(pairwise(second)):
+def _by_source(prompt: Prompt) -> dict[str, list[int]]:
+    """Where each source's texts are in the prompt."""
+    found: dict[str, list[int]] = {}
+    start = 0
+    for source, stretch in groupby(prompt.sources()):
+        end = start + len(list(stretch))
+        if places := list(compress(range(start, end), prompt.texts[start:end])):
+            found.setdefault(source, []).extend(places)
+        start = end
+    return found
+
+
+def _check_service(call: ModelCall, prompt: Prompt, held: tuple[int, ...]) -> None:
+    keys = prompt.keys
+    exchanges = [at for at, pair in enumerate(pairwise(keys), 1) if hash(pair) in held]
+    resent = [at for at in exchanges if _not_said_again(call, prompt.piece(at), keys[at], 1)]
+    resent = resent or [at for at, key in enumerate(keys) if key in held and _is_replayed(prompt.piece(at))]
+    if resent:
+        _report(call, prompt, "service", (prompt.piece(resent[0]).source, SERVICE), range(resent[-1] + 1))
+
+
+def _is_replayed(piece: Piece) -> bool:
+    return piece.history or piece.relayed
+
+
+def _load_the_same(prompt: Prompt, in_first: list[int], in_second: list[int]) -> bool:
+    first, second = ([prompt.keys[index] for index in places] for places in (in_first, in_second))
+    first_is_history, second_is_history = (prompt.piece(places[0]).history for places in (in_first, in_second))
+    if first_is_history and second_is_history:
+        shares_exchange = not set(pairwise(first)).isdisjoint(pairwise(second))
+        return shares_exchange or set(first) <= set(second) or set(second) <= set(first)
+    # Any other provider may be showing examples or documents, and a user may happen to type one of those.
+    if first_is_history or second_is_history:
+        history, other = (first, second) if first_is_history else (second, first)
+        return len(other) > 1 and set(pairwise(other)) <= set(pairwise(history))
+    return first == second and len(first) > 1 and any(prompt.piece(index).role == "assistant" for index in in_first)
+
+
+def _resends(call: ModelCall, prompt: Prompt, given: list[int], loaded: list[int]) -> bool:
+    """Whether the input repeats the history. A repeated question alone was asked twice."""
+    keys = prompt.keys
+    if _saved_before_the_run(prompt, given[0], loaded):
         return True
-    return set(first) <= set(second) or set(second) <= set(first)
-
-
-def _resends(call: ModelCall, keys: list[int], pieces: list[Piece], given: list[int], loaded: list[int]) -> bool:
-    """Whether the input repeats an exchange from the history. A repeated question alone was asked twice."""
-    exchanges = set(pairwise(keys[index] for index in loaded))
+    if len(given) == 1:
+        return False
+    history = [keys[index] for index in loaded]
+    known, exchanges = set(history), set(pairwise(history))
+    if any(keys[index] in known and prompt.piece(index).relayed for index in given):
+        return True
     copies = Counter(keys[index] for index in given)
-    return any(
+    return _resends_questions(call, prompt, given, loaded) or any(
         (keys[before], keys[index]) in exchanges
-        and _not_said_again(call, pieces[index], keys[index], copies[keys[index]])
+        and _not_said_again(call, prompt.piece(index), keys[index], copies[keys[index]])
         for before, index in pairwise(given)
     )
+
+
+def _saved_before_the_run(prompt: Prompt, first_given: int, loaded: list[int]) -> bool:
+    """Whether a history that does keep replies ends, unanswered, with the message that is being sent."""
+    last = loaded[-1]
+    return (
+        last + 1 == first_given
+        and prompt.keys[last] == prompt.keys[first_given]
+        and prompt.piece(last).role == prompt.piece(first_given).role == "user"
+        and not prompt.piece(last).with_call
+        and any(prompt.piece(index).role == "assistant" for index in loaded)
+    )
+
+
+def _resends_questions(call: ModelCall, prompt: Prompt, given: list[int], loaded: list[int]) -> bool:
+    """Whether the input opens with the history's first question, already answered, and goes on to a new one."""
+    run, key = call.run, prompt.keys[given[0]]
+    if len(loaded) < 2 or key != prompt.keys[loaded[0]] or run.said.times(key) != 1 or run.inherited:
+        return False
+    if run.task.has_past and run.instance.form != "agent":
+        return False  # the user may have said it again, and the workflow have added the rest
+    first, answer, *later = map(prompt.piece, (given[0], loaded[1], *given[1:]))
+    asks_more = any(piece.role == "user" and not piece.with_call for piece in later)
+    return first.role == "user" and answer.role == "assistant" and asks_more
 
 
 def _not_said_again(call: ModelCall, piece: Piece, key: int, copies: int) -> bool:
@@ -73,10 +134,10 @@ def _not_said_again(call: ModelCall, piece: Piece, key: int, copies: int) -> boo
     return piece.history or copies > said.times(key, but=call.executor) - said.counts.get(key, {}).get(None, 0)
 
 
-def _check_merged(call: ModelCall, prompt: Prompt, given: list[int]) -> None:
+def _check_merged(call: ModelCall, prompt: Prompt, given: list[int]) -> bool:
     """Repeats within the input, as when branches that each carry the conversation are joined."""
-    if call.run.task.has_past:
-        return
+    if call.run.task.has_past or call.run.inherited:
+        return False
     seen: Counter[int] = Counter()
     copies = []
     for index in given:
@@ -84,18 +145,47 @@ def _check_merged(call: ModelCall, prompt: Prompt, given: list[int]) -> None:
         seen[key] += 1
         if 0 < call.run.said.times(key) < seen[key] and words.is_substantial(prompt.texts[index]):
             copies.append(index)
-    if copies and not call.run.inherited:
+    if copies:
         _report(call, prompt, "merge", (INPUT, INPUT), copies)
+    return bool(copies)
 
 
-def _report(call: ModelCall, prompt: Prompt, how: str, sources: tuple[str, str], copies: "list[int] | range") -> None:
+def _check_replies(call: ModelCall, prompt: Prompt) -> None:
+    """Replies that a model gave once and that are there twice, as when a store saves each turn twice."""
+    once = {key for key, count in Counter(prompt.keys).items() if count > 1 and _given_once(call, prompt.origin(key))}
+    first: dict[int, Piece] = {}
+    copies: dict[int, tuple[Piece, Piece]] = {}
+    for index, key in enumerate(prompt.keys) if once else ():
+        if key in once and (piece := prompt.piece(index)).role == "assistant" and not piece.with_call:
+            if key in first:
+                copies[index] = first[key], piece
+            first.setdefault(key, piece)
+    if copies:
+        sources = tuple(piece.source for piece in copies[min(copies)])
+        if sources[0] == sources[1]:
+            how = "merge" if sources[0] == INPUT else "stored"
+        else:
+            how = "input" if INPUT in sources else "providers"
+        _report(call, prompt, how, (sources[0], sources[1]), list(copies))
+
+
+def _given_once(call: ModelCall, origin: Origin | None) -> bool:
+    # Another process may have given a stock reply to this conversation too, but not a distinctive one.
+    return bool(
+        origin and origin.from_model and origin.distinctive and not origin.repeated and origin.is_of(call.run.task)
+    )
+
+
+def _report(call: ModelCall, prompt: Prompt, how: str, sources: tuple[str, str], copies: Sequence[int]) -> None:
     run = call.run
     first, second = (
         {INPUT: "the agent's input", SERVICE: "the service-side conversation"}.get(source, f"the provider {source}")
         for source in sources
     )
     supply = (
-        f"{first} holds the same messages twice" if how == "merge" else f"{first} and {second} supply the same messages"
+        f"{first} holds the same messages twice"
+        if first == second
+        else f"{first} and {second} supply the same messages"
     )
     cause = Cause(
         ("duplicate", run.instance.name, run.instance.built, how),
@@ -104,7 +194,10 @@ def _report(call: ModelCall, prompt: Prompt, how: str, sources: tuple[str, str],
     )
     tokens = estimated_tokens(sum(len(prompt.texts[index]) for index in copies))
     report(
-        *(run, "duplicate-history", f"{call.executor}.prompt", cause),
+        run,
+        "duplicate-history",
+        f"{call.executor}.prompt",
+        cause,
         executor=call.executor,
         wasted=tokens,
         estimated=True,

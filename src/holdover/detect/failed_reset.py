@@ -2,10 +2,11 @@
 
 import time
 from collections import Counter
+from typing import Literal
 
 from holdover.detect import carried_state, words
 from holdover.detect.findings import report, where
-from holdover.detect.prompts import INPUT, ModelCall, Prompt, Reply, estimated_tokens
+from holdover.detect.prompts import INPUT, ModelCall, Piece, Prompt, Reply, estimated_tokens
 from holdover.detect.runs import Cause, Plans, Run, View
 from holdover.records import ResetRecord
 from holdover.state.contents import contents, describe
@@ -38,17 +39,29 @@ def check_participant(run: Run, plans: Plans, view: View) -> None:
     for path, _, mark, value in carried_state.outermost(found):
         detail = f"{describe(value, contents(value, 2_000))} kept through a reset"
         cause = cause_for(run, view.path)
-        if report(run, "failed-reset", path, cause, executor=view.path, detail=detail, writer=mark.writer,
-                  written_by=mark.executor, written_at=mark.time):  # fmt: skip
+        counts = report(
+            run,
+            "failed-reset",
+            path,
+            cause,
+            executor=view.path,
+            detail=detail,
+            writer=mark.writer,
+            written_by=mark.executor,
+            written_at=mark.time,
+        )
+        if counts:
             left.append(path)
             plans.failed.setdefault(view.path, path)
 
 
 def check_prompt(call: ModelCall, prompt: Prompt, plans: Plans) -> None:
+    is_participant = call.participant in plans.participants
+    if is_participant and call.context:
+        _note_input(prompt, plans)
     if plans.number == 0 or not plans.earlier_replies:
         plans.given.update(key for key in prompt.keys if key not in plans.replies)
         return
-    is_participant = call.participant in plans.participants
     seen: Counter[int] = Counter()
     stale: list[int] = []
     for index, key in enumerate(prompt.keys):
@@ -60,7 +73,7 @@ def check_prompt(call: ModelCall, prompt: Prompt, plans: Plans) -> None:
             # A manager may quote its old plan on purpose, but not by way of a session.
             if piece.role == "assistant" and seen[key] > plans.replies[key] and (is_participant or piece.history):
                 stale.append(index)
-        elif is_participant and piece.source != INPUT and not piece.history and _quotes(prompt.texts[index], plans):
+        elif is_participant and _is_context(piece) and _quotes(call, prompt.texts[index], plans):
             stale.append(index)
     if stale:
         source = prompt.piece(stale[-1]).source
@@ -68,9 +81,27 @@ def check_prompt(call: ModelCall, prompt: Prompt, plans: Plans) -> None:
         _sent(call, f"prompt.{source}", estimated_tokens(sum(len(prompt.texts[index]) for index in resent)))
 
 
-def _quotes(text: str, plans: Plans) -> bool:
-    found = plans.earlier_replies.intersection(words.windows(text))
-    return len(found.difference(plans.replies, plans.given)) >= words.WINDOW
+def _is_context(piece: Piece) -> bool:
+    return piece.source != INPUT and not piece.history
+
+
+def _note_input(prompt: Prompt, plans: Plans) -> None:
+    """What a participant is told belongs to this plan, as its replies do, unless its context had it first."""
+    fresh = [(prompt.piece(at), prompt.texts[at]) for at, key in enumerate(prompt.keys) if key not in plans.given]
+    for text in (text for piece, text in fresh if _is_context(piece)):
+        found = words.windows(text)
+        plans.given.update(each for each in found if each not in plans.replies and each not in plans.earlier_replies)
+    if prompt.last_key is not None:
+        last = prompt.keys.index(prompt.last_key)
+        if prompt.piece(last).form == "text":
+            plans.replies.update(words.windows(prompt.texts[last]))
+
+
+def _quotes(call: ModelCall, text: str, plans: Plans) -> bool:
+    """Whether it holds words from an earlier plan. In a context that has grown twice running, one window is enough."""
+    found = plans.earlier_replies.intersection(words.windows(text)).difference(plans.replies, plans.given)
+    last = plans.first_calls.get(call.participant)
+    return len(found) >= (1 if call.context_grew and last and last.rises else words.WINDOW)
 
 
 def note_reply(call: ModelCall, reply: Reply, plans: Plans) -> None:
@@ -132,13 +163,15 @@ def prove_before_task(run: Run, views: list[View], discarded: int) -> None:
     _record(run, "before-task", tuple(view.path for view in views if not view.unattended), left, discarded)
 
 
-def _record(run: Run, trigger: str, executors: tuple[str, ...], left: list[str], discarded: int = 0) -> None:
+def _record(
+    run: Run, trigger: Literal["replan", "before-task"], executors: tuple[str, ...], left: list[str], discarded: int = 0
+) -> None:
     run.outbox.append(
         ResetRecord(
             time=time.time(),
             workflow=run.instance.name,
             run=run.stamp.run,
-            trigger="replan" if trigger == "replan" else "before-task",
+            trigger=trigger,
             held=not left,
             executors=executors,
             left=tuple(left),

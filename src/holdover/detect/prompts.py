@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from holdover.detect.provenance import Origin
 from holdover.detect.runs import Run
 from holdover.state.contents import CHARACTERS_PER_TOKEN
 
@@ -19,6 +20,7 @@ class Piece(NamedTuple):
     form: Literal["text", "call", "result", "other"] = "text"
     call_id: str | None = None
     with_call: bool = False  # it is part of a tool's call or result
+    relayed: bool = False  # it is input here, but an outer agent loaded it from its history
 
     @property
     def is_reference(self) -> bool:
@@ -36,6 +38,9 @@ class Prompt:
     texts: list[str]
     keys: list[int]
     piece: Callable[[int], Piece]
+    sources: Callable[[], list[str]]  # the source of each part of a message, for far less than their pieces cost
+    origin: Callable[[int], Origin | None]  # of the text with this key
+    literals: Callable[[], set[int]]  # hashes and windows of the texts written in the code that makes the prompt
     service_id: str | None
     last_key: int | None  # of the last message
 

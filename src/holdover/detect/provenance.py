@@ -6,7 +6,7 @@ least one generation: the latest 16,000 messages whole, and the latest 170,000 w
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from holdover.detect import words
 from holdover.detect.tasks import Stamp, Task
@@ -14,6 +14,7 @@ from holdover.detect.tasks import Stamp, Task
 V = TypeVar("V")
 
 _MOST_OWNERS = 4
+_MOST_ANCHORS_TRIED = 64  # in one text
 # Just under the sizes at which a dict doubles.
 WHOLE_TEXTS, WINDOWS, PROGRAM_WINDOWS = 16_000, 170_000, 85_000
 
@@ -46,6 +47,7 @@ class Generations(Generic[V]):
 class Origin:
     """Where a text came from, and how telling it is to meet it again."""
 
+    key: int  # the hash of the whole text
     owners: tuple[Stamp, ...]
     speaker: str | None  # the executor whose model said it; None if it came in with a run
     from_model: bool
@@ -54,6 +56,7 @@ class Origin:
     identifier: bool
     common: bool = False  # more tasks said it than are listed
     derived: bool = False  # the program made it out of a task's text, so only its windows are evidence
+    repeated: bool = False  # it was said more than once, by whichever tasks
 
     def is_of(self, task: Task) -> bool:
         return any(task.includes(owner.task) for owner in self.owners)
@@ -63,10 +66,17 @@ class Origin:
             return self
         owners = (*self.owners[1 - _MOST_OWNERS :], stamp)
         common = self.common or len(self.owners) >= _MOST_OWNERS
-        return Origin(
-            *(owners, self.speaker, self.from_model, self.needed),
-            *(self.distinctive, self.identifier, common, self.derived),
-        )
+        traits = (self.speaker, self.from_model, self.needed, self.distinctive, self.identifier)
+        return Origin(self.key, owners, *traits, common, self.derived, repeated=True)
+
+
+class Phrase(NamedTuple):
+    """A task's text that is shorter than a window, found among the words of another text."""
+
+    key: int
+    origin: Origin
+    start: int
+    end: int
 
 
 def origin_of(text: str, window_count: int, stamp: Stamp, speaker: str | None, *, from_model: bool) -> Origin:
@@ -78,7 +88,7 @@ def origin_of(text: str, window_count: int, stamp: Stamp, speaker: str | None, *
     needed = max(least, 5 * scale, min(length // 2, most)) - words.WINDOW + 1
     question = text[-1:] in "?\uff1f"
     distinctive = identifier or length >= (20 if question else 12) * scale
-    return Origin((stamp,), speaker, from_model, needed, distinctive, identifier)
+    return Origin(hash(text), (stamp,), speaker, from_model, needed, distinctive, identifier)
 
 
 class Provenance:
@@ -88,6 +98,8 @@ class Provenance:
         # What prompts held that no task had brought in: instructions, templates, documents. Whole texts
         # and their windows share one table, so that they are forgotten together.
         self.program: Generations[bool] = Generations(PROGRAM_WINDOWS)
+        # A phrase is filed as if it were a window, and is looked for only around its longest word.
+        self._anchors: Generations[bool] = Generations(WHOLE_TEXTS)
 
     def bring(
         self,
@@ -102,18 +114,24 @@ class Provenance:
     ) -> None:
         """Notes that a task received or produced a text. What it only echoes of `leaked` stays the other task's."""
         key = hash(text)
+        known = self.wholes.get(key)
+        if known:
+            known.repeated = True
         if key in own or not words.is_substantial(text) or self.program.get(key):
             return
         own.add(key)
-        found = words.windows(text) if pasteable else []
+        said = words.split(text) if pasteable else []
+        found = words.windows_of(said)
         fresh = self.program.without(set(found))
         if found and not fresh:
             return  # it only quotes the program
+        if said and not found and not from_model:
+            self._anchors.put({hash(max(said, key=len)): True})
+            fresh.add(hash(tuple(said)))
         if leaked:
             fresh.difference_update(leaked)
         own |= fresh
         origin = origin_of(text, len(found), stamp, speaker, from_model=from_model)
-        known = self.wholes.get(key)
         if key not in leaked:
             self.wholes.put({key: known.also_of(stamp) if known and not known.derived else origin})
         entries = dict.fromkeys(fresh, origin)
@@ -121,6 +139,24 @@ class Provenance:
             joined = {other: other.also_of(stamp) for other in set(shared.values())}
             entries.update(zip(shared, map(joined.__getitem__, shared.values()), strict=True))
         self.windows.put(entries)
+
+    def phrases_in(self, said: list[bytes]) -> list[Phrase]:
+        anchors = self._anchors.among(list(map(hash, said))) if self._anchors.new else None
+        if not anchors:
+            return []
+        places = [at for at, word in enumerate(said) if hash(word) in anchors][:_MOST_ANCHORS_TRIED]
+        spans = {
+            (start, start + length)
+            for at in places
+            for length in range(1, words.WINDOW)
+            for start in range(max(at - length + 1, 0), min(at, len(said) - length) + 1)
+        }
+        keyed = [(hash(tuple(said[start:end])), start, end) for start, end in sorted(spans)]
+        return [
+            Phrase(key, origin, start, end)
+            for key, start, end in keyed
+            if (origin := self.windows.get(key)) and not self.program.get(key)
+        ]
 
     def made_by(self, key: int, stamp: Stamp, origin: Origin) -> None:
         """Notes a whole text that the program built for a task, so that its later turns need not read it again."""

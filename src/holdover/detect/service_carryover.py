@@ -14,7 +14,9 @@ from holdover.detect.tasks import Stamp, Task, worst
 from holdover.records import ServiceObject
 
 MOST_IDS = 20_000
+_RESPONSE = "resp_"
 _MOST_EXCHANGES = 8
+_MOST_OWNERS = 8
 
 
 @dataclass(slots=True)
@@ -24,8 +26,10 @@ class _Stored:
     owners: tuple[Stamp, ...]  # several only if a service gave one id out twice
     executor: str
     since: float
-    exchanges: tuple[int, ...] = ()  # hashes of the first and the latest (last text sent, reply) pairs
+    # Of its first turn and its latest ones: the hash of the last text sent, and of that paired with the reply.
+    exchanges: tuple[int, ...] = ()
     tokens: int = 0
+    estimated: bool = False
 
 
 class ServiceIds:
@@ -58,20 +62,22 @@ class ServiceIds:
                 stored.since, stored.exchanges = before.since, before.exchanges
         if stored is None:
             return
-        if reply.service_id and reply.response_id and reply.response_id.startswith("resp_"):
-            if reply.response_id != reply.service_id:
-                self._first_seen(call, reply.response_id, issued=True)
+        response_id = reply.response_id or ""
+        if reply.service_id and response_id != reply.service_id and response_id.startswith(_RESPONSE):
+            self._first_seen(call, response_id, issued=True)  # stored as well as its conversation
         said = next((text for text, piece in zip(reply.texts, reply.pieces, strict=True) if piece.form == "text"), None)
-        if said:
-            kept = stored.exchanges
-            stored.exchanges = (*kept[:1], *kept[1:][2 - _MOST_EXCHANGES :], hash((call.last_key, hash(said))))
+        if said and call.last_key is not None:
+            first, later = stored.exchanges[:2], stored.exchanges[2:]
+            latest = (call.last_key, hash((call.last_key, hash(said))))
+            stored.exchanges = (*first, *(*later, *latest)[2 * (1 - _MOST_EXCHANGES) :])
         sent = reply.input_tokens or (before.tokens if before else 0) + estimated_tokens(call.characters)
         stored.tokens = sent + (reply.output_tokens or estimated_tokens(sum(map(len, reply.texts))))
+        stored.estimated = not reply.input_tokens
 
     def _first_seen(self, call: ModelCall, service_id: str, *, issued: bool) -> _Stored:
         run, now = call.run, time.time()
         known = self._stored.get(hash(service_id))
-        owners = (*known.owners[-7:], run.stamp) if known else (run.stamp,)
+        owners = (*known.owners[1 - _MOST_OWNERS :], run.stamp) if known else (run.stamp,)
         stored = self._stored[hash(service_id)] = _Stored(owners, call.executor, now)
         shown = issued or privacy.looks_service_issued(service_id)
         run.outbox.append(
@@ -82,7 +88,7 @@ class ServiceIds:
                 task=task_name(run.stamp),
                 id=service_id if shown else privacy.digest(service_id),
                 digested=not shown,
-                object="response" if service_id.startswith("resp_") else "conversation",
+                object="response" if service_id.startswith(_RESPONSE) else "conversation",
                 tenant=run.task.tenant,
             )
         )
@@ -104,11 +110,15 @@ def _report(call: ModelCall, stored: _Stored, writer: Stamp) -> None:
             "or name the conversation with holdover.scope(...)",
         )
     counts = report(
-        *(run, "service-carryover", path, cause),
+        run,
+        "service-carryover",
+        path,
+        cause,
         executor=call.executor,
         writer=writer,
         written_by=stored.executor,
         wasted=stored.tokens,
+        estimated=stored.estimated,
         detail=f"the service adds about {stored.tokens:,} tokens of it in {call.executor}",
     )
     if counts:

@@ -42,7 +42,9 @@ def check(call: ModelCall, reply: Reply, plans: Plans) -> None:
     if rises >= _RISES:
         basis = ", estimated from the prompt's size" if estimated else ""
         report(
-            *(run, "token-growth", plans.failed.get(call.participant, f"{call.participant}.prompt")),
+            run,
+            "token-growth",
+            plans.failed.get(call.participant, f"{call.participant}.prompt"),
             failed_reset.cause_for(run, call.participant),
             executor=call.participant,
             wasted=tokens - first_tokens,

@@ -18,14 +18,22 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _IDENTIFIER = re.compile(r"\d(?:\d{4}|(?<=[A-Za-z]{2}\d)\d{2}|\d{2}[A-Za-z]{2})|@(?<=\w@)\w")
 
 
-def windows(text: str) -> list[int]:
+def split(text: str) -> list[bytes]:
+    """Its words, without case or punctuation."""
     text = text[:MOST_CHARACTERS]
     if "\\" in text:  # as it is after json.dumps or repr
         text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else " ", text)
     if not text.isascii():
         text = _UNSPACED_CHARACTER.sub(r" \g<0> ", _OTHER_PUNCTUATION.sub(" ", text.casefold()))
-    found = text.encode(errors="ignore").translate(_ASCII_WORDS).split()
-    return list(map(hash, zip(found, found[1:], found[2:], found[3:], found[4:], strict=False)))
+    return text.encode(errors="ignore").translate(_ASCII_WORDS).split()
+
+
+def windows_of(said: list[bytes]) -> list[int]:
+    return list(map(hash, zip(said, said[1:], said[2:], said[3:], said[4:], strict=False)))
+
+
+def windows(text: str) -> list[int]:
+    return windows_of(split(text))
 
 
 def tokens_per_word(text: str) -> int:

@@ -1,16 +1,19 @@
 """The framework's messages as plain texts, prompts and replies."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from holdover.detect.prompts import INPUT, INSTRUCTIONS, Piece, Prompt, Reply
+from holdover.detect.provenance import Origin
 from holdover.state.contents import contents
 
 _SERVICE_ID_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
 _LOCAL_HISTORY = "agent_framework_local_history_persistence"  # stands in for an id; no service sees it
-_FORMS: dict[str, Any] = {
+_ATTRIBUTION = "_attribution"  # which provider supplied a message
+_UNATTRIBUTED: Mapping[str, Any] = {}
+_FORMS: dict[str, Literal["text", "call", "result"]] = {
     "text": "text",
     "text_reasoning": "text",
     "function_call": "call",
@@ -45,33 +48,58 @@ def stand_ins(messages: list[Any]) -> list[Any]:
     return [*[message.role for message in messages], *texts_of(messages)]
 
 
-def prompt_of(messages: Sequence[Any], options: Mapping[str, Any], input_from: int | None) -> Prompt:
+def prompt_of(
+    messages: Sequence[Any],
+    options: Mapping[str, Any],
+    input_from: int | None,
+    origin: Callable[[int], Origin | None],
+    literals: Callable[[], set[int]],
+) -> Prompt:
+    """The messages from `input_from` on are the agent's input, whichever provider they name."""
     texts = texts_of(messages)
-    count, parts = len(texts), []
+    count, given_from = len(texts), len(messages) if input_from is None else input_from
+    parts: list[tuple[int, Any]] = []
     if instructions := options.get("instructions"):
-        texts.append("\n".join(texts_in(instructions)))
+        texts.append(instructions if type(instructions) is str else "\n".join(texts_in(instructions)))
 
     def piece(index: int) -> Piece:
         if index >= count:
             return INSTRUCTIONS
         if not parts:
+            if index == count - 1 and messages[-1].contents:  # on most calls the only one that is asked for
+                return _piece(messages[-1], messages[-1].contents[-1], given=len(messages) > given_from)
             parts.extend([(at, content) for at, message in enumerate(messages) for content in message.contents])
         at, content = parts[index]
-        return _piece(messages[at], content, given=input_from is not None and at >= input_from)
+        return _piece(messages[at], content, given=at >= given_from)
+
+    def sources() -> list[str]:
+        named = [
+            (message.additional_properties.get(_ATTRIBUTION) or _UNATTRIBUTED).get("source_id", INPUT)
+            for message in messages[:given_from]
+            for _ in message.contents
+        ]
+        return named + [INPUT] * (count - len(named))
 
     keys = list(map(hash, texts))
-    service_id = next(filter(None, (service_id_in(options.get(name)) for name in _SERVICE_ID_OPTIONS)), None)
-    return Prompt(texts, keys, piece, service_id, keys[count - 1] if count else None)
+    service_id = next(filter(None, map(service_id_in, map(options.get, _SERVICE_ID_OPTIONS))), None)
+    return Prompt(texts, keys, piece, sources, origin, literals, service_id, keys[count - 1] if count else None)
+
+
+def any_attributed(messages: Sequence[Any]) -> bool:
+    return any(_ATTRIBUTION in message.additional_properties for message in messages)
 
 
 def _piece(message: Any, content: Any, *, given: bool) -> Piece:
-    attribution = None if given else message.additional_properties.get("_attribution")
-    source, history = INPUT, False
-    if attribution and type(source_id := attribution.get("source_id")) is str:
-        source, history = source_id, _is_history_provider(attribution.get("source_type"))
-    with_call = len(message.contents) > 1 and any(part.type == "function_call" for part in message.contents)
-    form = _FORMS.get(content.type, "other")
-    return Piece(message.role, source, history, form, content.call_id, with_call or form != "text")
+    form: Literal["text", "call", "result", "other"] = _FORMS.get(content.type) or "other"
+    with_call = form != "text" or (
+        len(message.contents) > 1 and any(part.type == "function_call" for part in message.contents)
+    )
+    attribution = message.additional_properties.get(_ATTRIBUTION) or _UNATTRIBUTED
+    source = attribution.get("source_id")
+    history = type(source) is str and _is_history_provider(attribution.get("source_type"))
+    if given or type(source) is not str:
+        return Piece(message.role, INPUT, False, form, content.call_id, with_call, relayed=history)
+    return Piece(message.role, source, history, form, content.call_id, with_call)
 
 
 @lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from opentelemetry import trace
 
 from holdover.detect.prompts import ModelCall
 from holdover.detect.runs import Run, Visit
-from holdover.framework import layout, messages
+from holdover.framework import layout, literals, messages
 from holdover.framework.awaiting import in_place_of
 from holdover.framework.observer import Observer, current
 from holdover.health import guarded
@@ -48,7 +48,7 @@ def _note_turn(observer: Observer, visit: Visit, agent: Any, context: Any) -> bo
     if session is not None:
         run.keys.add(layout.session_id(session))
     # Input that another agent loaded from its history still says so.
-    relayed = any("_attribution" in message.additional_properties for message in given)
+    relayed = messages.any_attributed(given)
     visit.input_from = len(context["session_messages"]) - len(given) if relayed else None
     return defining_class(agent.client) is None
 
@@ -68,7 +68,7 @@ def _watched(observer: Observer, where: Run | Visit, send: Callable[[], Any], se
     if run.outcome is not None or not run.recorded:
         return send()
     call = _check(observer, where, sent, options)
-    for each in {run, call and call.planner} if call and call.planner else (run,):
+    for each in (run, call.planner if call else None):
         if each and (each.outbox or each.blocked):
             observer.deliver(each)
     result = send()
@@ -83,9 +83,12 @@ def _watched(observer: Observer, where: Run | Visit, send: Callable[[], Any], se
 @guarded
 def _check(observer: Observer, where: Run | Visit, sent: Any, options: Any) -> ModelCall:
     if isinstance(where, Visit):
-        prompt = messages.prompt_of(sent or (), options or {}, where.input_from)
-        return observer.watcher.model_call(where.run, where.executor, prompt)
-    return observer.watcher.model_call(where, where.instance.name, messages.prompt_of(sent or (), options or {}, None))
+        run, executor, input_from, views = where.run, where.executor, where.input_from, where.views
+    else:
+        run, executor, input_from, views = where, where.instance.name, None, ()
+    origin, written = observer.watcher.provenance.wholes.get, partial(literals.written_in, views)
+    prompt = messages.prompt_of(sent or (), options or {}, input_from, origin, written)
+    return observer.watcher.model_call(run, executor, prompt)
 
 
 async def _await_reply(observer: Observer, call: ModelCall, work: Any) -> Any:
