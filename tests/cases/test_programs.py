@@ -6,6 +6,7 @@ A program's last line of output says whether it really leaked. Its header says w
   path      text that some finding's path must hold
   severity  a severity that some finding must have
   pins      it leaks only on releases whose Magentic reset keeps sessions, and must be silent on the others
+  needs     a package and the oldest release of it that the program can run on; it is skipped on older ones
 """
 
 import re
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from support.versions import MAGENTIC_RESET_KEEPS_SESSIONS
+from support.versions import MAGENTIC_RESET_KEEPS_SESSIONS, require
 
 FOLDER = Path(__file__).parent / "programs"
 PROGRAMS = sorted([*FOLDER.glob("clean_*.py"), *FOLDER.glob("leak_*.py")])
@@ -23,7 +24,9 @@ USER_TEXT = ("amber7731", "birch4410")
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
 def test_program(program, start_watching, capsys, caplog, monkeypatch):
-    header = dict(re.findall(r"^# (expect|never|path|severity|pins): (.+)$", program.read_text(), re.M))
+    header = dict(re.findall(r"^# (expect|never|path|severity|pins|needs): (.+)$", program.read_text(), re.M))
+    if "needs" in header:
+        require(*header["needs"].split())
     monkeypatch.syspath_prepend(FOLDER)
     runpy.run_path(str(program), run_name="__main__")
     unwatched = capsys.readouterr().out
