@@ -46,7 +46,7 @@ def failed(reason: str, message: str) -> None:
     """Counts a failure, and logs it the first time."""
     errors[reason] += 1
     last_error[reason] = time.time()
-    warn_once(f"{message}. The program is not affected")
+    warn_once(f"{message} (the program is not affected)")
 
 
 def hook_missing(name: str, blind_to: str) -> None:

@@ -84,7 +84,7 @@ def _settings(*, strict: bool) -> Settings:
     except ConfigError as error:
         if strict:
             raise
-        health.failed("config", f"{error}. Watching goes on without a contract")
+        health.failed("config", f"watching without a contract, since {error}")
         return environment_settings()
 
 

@@ -106,7 +106,7 @@ def test_no_connection_is_opened_unasked(tmp_path):
         (["run"], "Missing argument"),
         (["run", "--jornal", "x", LEAKING], "--journal"),
         (["run", "--journal", ".", LEAKING], "cannot write the journal"),
-        (["run", "--html", "no/such/r.html", LEAKING], "cannot write no/such/r.html"),
+        (["run", "--html", ".", LEAKING], "it is a folder"),
         (["walk"], "No such command"),
     ],
 )

@@ -21,7 +21,7 @@ async def test_before_the_handler_and_the_lock_is_released(start_watching, strea
     flow = chain(step)
     with holdover.scope(conversation="mine"):
         await flow.run(FIRST)
-    with pytest.raises(holdover.LeakError, match="carried-state at step.seen") as caught:
+    with pytest.raises(holdover.LeakError, match=r"carried-state at step\.seen") as caught:
         await (flow.run(SECOND, stream=True).get_final_response() if stream else flow.run(SECOND))
     with holdover.scope(conversation="mine"):
         await flow.run("and one more thing")

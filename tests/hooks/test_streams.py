@@ -140,7 +140,7 @@ async def test_an_agents_run_is_still_a_coroutine_and_warns_once_if_never_awaite
             assert inspect.iscoroutine(Agent(client=OfflineModel()).run(FIRST))
             Agent(client=OfflineModel()).run(FIRST).close()
             gc.collect()
-        return [str(warning.message) for warning in caught]
+        return [str(warning.message) for warning in caught if warning.category is RuntimeWarning]
 
     unwatched = never_awaited()
     start_watching()

@@ -13,7 +13,17 @@ import types
 import numpy
 import pydantic
 import pytest
-from agent_framework import Agent, Content, ContextProvider, Executor, FunctionExecutor, WorkflowContext, handler, tool
+from agent_framework import (
+    Agent,
+    Content,
+    ContextProvider,
+    Executor,
+    FunctionExecutor,
+    WorkflowBuilder,
+    WorkflowContext,
+    handler,
+    tool,
+)
 from offline import OfflineModel
 from support.flows import FIRST, SECOND, Step, chain, remember, serve, writer
 
@@ -242,3 +252,82 @@ async def test_a_provider_that_files_by_session_id_is_clean(watch):
     for text in (FIRST, SECOND):
         await agent.run(text, session=agent.create_session())
     assert watch.findings == []
+
+
+def load_prices():
+    return {"tea": 3, "coffee": 4}
+
+
+async def fetch_template():
+    await asyncio.sleep(0)
+    return "Answer this question: {}"
+
+
+class LoadsPrices(Step):
+    @handler
+    async def handle(self, text: str, ctx: WorkflowContext) -> None:
+        if self.held is None:
+            self.held = load_prices()
+
+
+class LoadsTemplate(Step):
+    @handler
+    async def handle(self, text: str, ctx: WorkflowContext) -> None:
+        if not self.held:
+            self.held = await fetch_template()
+
+
+class KeepsFirstInput(Step):
+    @handler
+    async def handle(self, text: str, ctx: WorkflowContext) -> None:
+        size = len(text)
+        if self.held is None:
+            self.held = list(range(size))
+
+
+class AwaitsFirstInput(Step):
+    @handler
+    async def handle(self, text: str, ctx: WorkflowContext) -> None:
+        if self.held is None:
+            self.held = await asyncio.sleep(0, [len(text)])
+
+
+class LoadsAndChanges(Step):
+    @handler
+    async def handle(self, text: str, ctx: WorkflowContext) -> None:
+        if self.held is None:
+            self.held = load_prices()
+        self.held["tea"] += 1
+
+
+class KeepsOneSession(Step):
+    @handler
+    async def handle(self, text: str, ctx: WorkflowContext) -> None:
+        if self.held is None:
+            self.held = self.agent.create_session()
+        await self.agent.run("hello", session=self.held)
+
+
+@pytest.mark.parametrize(
+    ("kind", "leaks"),
+    [
+        *((kind, False) for kind in (LoadsPrices, LoadsTemplate)),
+        *((kind, True) for kind in (KeepsFirstInput, AwaitsFirstInput, LoadsAndChanges, KeepsOneSession)),
+    ],
+)
+async def test_reference_data_that_is_loaded_on_first_use_is_no_tasks(watch, kind, leaks):
+    await serve(chain(kind(held=None, agent=Agent(client=OfflineModel()))))
+    assert ("step.held" in watch.paths) == leaks == bool(watch.findings)
+
+
+async def test_the_state_of_an_edge_condition(watch):
+    passes = 0
+
+    def few_enough(text):
+        nonlocal passes
+        passes += 1
+        return passes < 2
+
+    first = Step()
+    await serve(WorkflowBuilder(start_executor=first).add_edge(first, Step(id="next"), few_enough).build())
+    assert watch.paths == {"workflow.conditions.*.closure.passes"}

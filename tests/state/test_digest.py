@@ -200,7 +200,22 @@ def test_no_code_of_the_program_runs():
         calls.append(1)
         raise RuntimeError
 
-    names = ["getattribute", "getattr", "eq", "hash", "len", "iter", "bool", "repr", "str", "reduce_ex", "length_hint", "getitem", "buffer", "index"]
+    names = [
+        "getattribute",
+        "getattr",
+        "eq",
+        "hash",
+        "len",
+        "iter",
+        "bool",
+        "repr",
+        "str",
+        "reduce_ex",
+        "length_hint",
+        "getitem",
+        "buffer",
+        "index",
+    ]
     traps = {f"__{name}__": trap for name in names}
     meta = type("Meta", (type,), traps)
     hostile = [

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from holdover import health
 from holdover.contract.model import Settings
-from holdover.errors import HoldoverError
 from holdover.outputs.text import counted
 from holdover.records import Finding, Record, RunRecord
 
@@ -42,12 +41,9 @@ class Tally:
         self._process = os.getpid()
         self._html = html and html.absolute()
         if self._html:
-            from holdover.outputs.report import Report
+            from holdover.outputs.report import Report, check_destination
 
-            if self._html.is_dir() or not os.access(self._html.parent, os.W_OK):
-                raise HoldoverError(
-                    f"cannot write {html}: it must be a file in a folder that exists and can be written"
-                )
+            check_destination(self._html)
             self._report = Report(settings)
 
     def add(self, record: Record) -> None:

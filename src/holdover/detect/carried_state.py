@@ -71,7 +71,7 @@ def found(run: Run, view: View, state: Held, cause: Cause, kind: Any = "carried-
     """Reports one piece of state, unless another path to it has been reported already."""
     path, _, mark, value = state
     if mark in run.reported:
-        if any(finding.written and finding.written.time == mark.time for finding in run.findings):
+        if (mark, "counts") in run.reported:
             run.carried[path] = view.path
         return False
     run.reported.add(mark)
@@ -88,6 +88,7 @@ def found(run: Run, view: View, state: Held, cause: Cause, kind: Any = "carried-
         detail=describe(value, inside),
     )
     if counts and not run.task.includes(mark.writer.task):
+        run.reported.add((mark, "counts"))
         run.carried[path] = view.path
         contract_breach.carried(run, path, cause, mark.writer)
     return counts
@@ -99,7 +100,7 @@ def _cause(run: Run, view: View, path: str, place: Place, mark: Mark) -> Cause:
         cause, fix = _ROUTES[place.route]
         site = place.site or next((p.site for p in reversed(_above(view, path)) if p.site), None)
         key = (place.route, site, path.partition(".")[2])
-        return Cause(key, cause.format(site=where(site)), f"{fix}, {_allow_it(path)}")
+        return Cause(_one_key(place, key), cause.format(site=where(site)), f"{fix}, {_allow_it(path)}")
     if run.instance.form != "agent" and (run.reused or mark.writer.instance == run.instance.id):
         return _reused(run.instance, run.task.crosses(mark.writer.task))
     above = _above(view, path)
@@ -121,7 +122,15 @@ def _cause(run: Run, view: View, path: str, place: Place, mark: Mark) -> Cause:
         cause = (
             f"the object at {shared.path}, given to what was built at {where(site)}, is shared by more than one task"
         )
-    return Cause(("object", name, shared.path), cause, f"make a new one for each task, {_allow_it(path)}")
+    return Cause(
+        _one_key(shared, ("object", name, shared.path)), cause, f"make a new one for each task, {_allow_it(path)}"
+    )
+
+
+def _one_key(place: Place, key: tuple[object, ...]) -> tuple[object, ...]:
+    """One shared object is one root cause, by whichever path it is reached."""
+    place.holder.cause = place.holder.cause or key
+    return tuple(place.holder.cause)
 
 
 def _reused(instance: Instance, crossed: bool) -> Cause:

@@ -71,6 +71,16 @@ def apply(change: Change, writer: Writer | WriterOf, provenance: Provenance) -> 
         marks[change.name] = mark
 
 
+def is_nobodys(value: object, run: Run) -> bool:
+    """Whether something that was loaded on first use looks like reference data, and not like an id or a history."""
+    if issubclass(type(value), int | float) or (type(value) is str and " " not in value):
+        return False
+    found = contents(value, 2_000)
+    return (
+        not found.messages and not found.sessions and not any(words.within(text, run.own_text) for text in found.texts)
+    )
+
+
 def _earlier(mark: Mark, writer: Stamp) -> Mark | None:
     earlier = mark.earlier if writer.task.includes(mark.writer.task) else mark
     if earlier:
@@ -126,7 +136,7 @@ class Blame:
         if suspects:
             stamp = one_of([visit.run.stamp for visit in suspects], time.time())
             return Writer(stamp, suspects[-1].executor, set().union(*(visit.run.keys for visit in suspects)))
-        if view.unattended and holder.last:
+        if view.unattended and holder.last and not change.place.program:
             return Writer(holder.last, None, set())
         return None
 

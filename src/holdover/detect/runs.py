@@ -29,6 +29,7 @@ class Call(Struct):
     new_session: bool = False
     service_id: str | None = None  # the service-side conversation that the caller's session names
     texts: list[str] = []
+    settings: list[str] = []  # texts in its options: the task has received them, but they may be the program's
     resumes: bool = False
     answers: tuple[str, ...] = ()  # the ids of the requests that it answers
     checkpoint: str | None = None

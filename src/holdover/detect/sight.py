@@ -7,7 +7,8 @@ from holdover.detect import carried_state, marks
 from holdover.detect.marks import Blame, Writer, WriterOf
 from holdover.detect.provenance import Provenance
 from holdover.detect.runs import Run, View, Visit
-from holdover.state import fingerprint
+from holdover.state import fingerprint, writes
+from holdover.state.digest import BLANKS
 from holdover.state.snapshot import Snapshot, take
 
 _STEPS = 24  # suspensions of one handler that are looked at from both sides when runs overlap
@@ -42,6 +43,8 @@ class Sight:
                 holder.users += 1
         for change in snapshot.changes:
             place, by = change.place, writer
+            if place.program and change.before in BLANKS and writes.is_loaded_once(snapshot.code, change.name):
+                change.setting_up = marks.is_nobodys(change.value, run)
             if actor:
                 if not change.within:
                     actor.changed[place.path_to(change.name)] = None

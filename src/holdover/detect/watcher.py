@@ -13,6 +13,7 @@ from holdover.detect import (
     marks,
     prompt_leak,
     token_growth,
+    words,
 )
 from holdover.detect.findings import task_name, where
 from holdover.detect.prompts import ModelCall, Prompt, Reply
@@ -97,6 +98,8 @@ class Watcher:
             for text in call.texts:
                 run.said.add(hash(text), None)
                 self.provenance.bring(text, stamp, run.own_text)
+            for text in call.settings:
+                run.own_text.update((hash(text), *words.windows(text)))
         if goes_on and call.resumes and call.checkpoint is None:
             run.plans = instance.plans
         self.sight.live[run] = None

@@ -12,7 +12,7 @@ from holdover import privacy
 from holdover.detect.runs import Call, Run, Visit
 from holdover.framework import layout, messages, renewal, sites
 from holdover.framework.awaiting import in_place_of, visiting
-from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of
+from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of, sent_along
 from holdover.health import guarded
 from holdover.records import Outcome
 from holdover.state.holders import holder_of
@@ -47,6 +47,7 @@ def _watch(observer: Observer, agent: Any, args: Any, kwargs: Any) -> "_AgentRun
         return None  # part of the run around it
     call.site = sites.caller()
     call.texts = messages.texts_in(args[0] if args else kwargs.get("messages"))
+    call.settings = sent_along(kwargs)
     session = kwargs.get("session")
     if session is not None:
         call.session, holder = layout.session_id(session), holder_of(session)

@@ -165,7 +165,7 @@ def _equipment(agent: dict[str, Any]) -> dict[str, Any]:
 
 
 def _name_of(part: object) -> str:
-    name = code.class_name(type(part))
+    name: str = code.class_name(type(part))
     if type(part) is FunctionType:
         name = part.__code__.co_name
     elif name == "FunctionTool" and type(function := attributes(part).get("func")) is FunctionType:
@@ -188,6 +188,9 @@ def _runner(runner: Any) -> dict[str, Any]:
     found = attributes(runner)
     context, fields = attributes(found["_ctx"]), {"state": found["_state"]}
     for edge in found["_edge_runners"]:
+        group = edge._edge_group.__dict__
+        if choose := group.get("_selection_func") or group["edges"][0]._condition:
+            fields.setdefault("conditions", []).append(choose)
         for waiting in edge.__dict__.get("_buffer", {}).values():
             fields.setdefault("joins", []).extend(message.data for message in waiting)
     if in_flight := context.get("_messages"):
@@ -200,7 +203,7 @@ def _runner(runner: Any) -> dict[str, Any]:
 
 
 def _workflow_state(state: Any) -> dict[str, Any]:
-    values = state._committed | state._pending
+    values: dict[str, Any] = state._committed | state._pending
     for key in _RUN_BOOKKEEPING:
         values.pop(key, None)
     for key, value in state._pending.copy().items():

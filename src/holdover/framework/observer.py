@@ -1,7 +1,9 @@
 """What every hook shares: the current run, and the guarded steps of a run's life."""
 
 from collections import deque
+from collections.abc import Mapping
 from contextvars import ContextVar
+from typing import Any
 
 from opentelemetry import baggage, trace
 
@@ -12,6 +14,7 @@ from holdover.errors import LeakError
 from holdover.health import guarded
 from holdover.outputs.dispatch import Outputs
 from holdover.records import Outcome
+from holdover.state.contents import contents
 
 # Set around each step of a run, and never across a yield, where it would leak to the consumer.
 current: ContextVar[Run | Visit | None] = ContextVar("holdover.run", default=None)
@@ -113,6 +116,14 @@ class Observer:
         self.end_dropped()
         for run in reversed(list(self.sight.live)):
             self.end(run, "dropped")
+
+
+def sent_along(kwargs: Mapping[str, Any]) -> list[str]:
+    """The texts that a caller passes to a run beside its message."""
+    given = [
+        value for name in ("options", "function_invocation_kwargs", "client_kwargs") if (value := kwargs.get(name))
+    ]
+    return contents(given, 1_000).texts if given else []
 
 
 def outcome_of(error: BaseException) -> Outcome:

@@ -11,7 +11,7 @@ from opentelemetry import trace
 from holdover.detect.runs import Call, Plans, Run, Visit
 from holdover.framework import graphs, messages, renewal, sites
 from holdover.framework.awaiting import in_place_of, visiting
-from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of
+from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of, sent_along
 from holdover.health import guarded
 from holdover.records import Outcome
 from holdover.state import code
@@ -39,6 +39,7 @@ def _call(observer: Observer, message: object, responses: Mapping[str, Any] | No
         answers=tuple(responses or ()),
         checkpoint=None if checkpoint is None else str(checkpoint),
     )
+    call.settings = sent_along(kwargs)
     return observer.add_scope(call)
 
 
@@ -228,6 +229,10 @@ def checkpoint_made(observer: Observer, wrapped: Wrapped, checkpoint: Any, args:
 
 @guarded
 def _note_checkpoint(observer: Observer, run: Run, checkpoint: Any) -> None:
+    visit = current.get()
+    if isinstance(visit, Visit):  # a functional workflow saves from inside its function
+        observer.sight.look(run, visit.views[0], visit)
+        observer.sight.settle(run, visit.views[0], check=False)
     observer.watcher.checkpoints.note(run, str(checkpoint.checkpoint_id))
 
 

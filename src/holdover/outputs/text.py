@@ -57,7 +57,11 @@ def root_causes(findings: Iterable[Finding]) -> list[RootCause]:
         if finding.cause_id not in causes:
             causes[finding.cause_id] = RootCause(finding)
         causes[finding.cause_id].add(finding)
-    return sorted(causes.values(), key=lambda cause: (badness(cause.worst), cause.count), reverse=True)
+    return worst_first(causes.values())
+
+
+def worst_first(causes: Iterable[RootCause]) -> list[RootCause]:
+    return sorted(causes, key=lambda cause: (badness(cause.worst), cause.count), reverse=True)
 
 
 def block(cause: RootCause) -> str:
@@ -84,7 +88,7 @@ def written_by(finding: Finding, written: Side) -> str:
     who = f"run {written.run}" if written.run else "one of several runs"
     if written.executor:
         who += f" by executor {written.executor}"
-    parts = [who, f"{_duration(finding.time - written.time)} earlier"]
+    parts = [who, f"{duration(finding.time - written.time)} earlier"]
     if finding.crossed_tenants:
         parts.append("for another tenant")
     if written.label:
@@ -106,7 +110,7 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
         if seconds >= size:
             return f"{seconds / size:.0f} {unit}"

@@ -58,7 +58,7 @@ class Change(Struct, gc=False):
     value: object
     late: bool  # found in rotation, so it may be older than the last look
     within: bool  # the same object is still there, and its own holder tells what changed
-    setting_up: bool  # it is a flag, and a resource appeared beside it at the same time
+    setting_up: bool  # it belongs to setting up on first use, as a flag that is set beside a new resource does
 
 
 class CellReader(Struct, eq=False):

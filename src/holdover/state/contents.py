@@ -13,6 +13,7 @@ CHARACTERS_PER_TOKEN = 4
 class Contents:
     texts: list[str] = field(default_factory=list)
     messages: int = 0
+    sessions: int = 0
 
     @property
     def tokens(self) -> int:
@@ -39,6 +40,7 @@ def contents(value: object, most: int = 20_000) -> Contents:
             elif shape.form == Form.VALUE:
                 queue.append(shape.read(item))
             elif shape.form == Form.OBJECT:
+                found.sessions += shape.session_id is not None
                 queue += islice(shape.read(item).values(), room)
             elif shape.chunks and shape.form != Form.BUFFER:
                 queue += islice(chain.from_iterable(shape.chunks(item, 0)), room)

@@ -37,6 +37,7 @@ class Holder(Struct, eq=False):
     last: Any = None
     mixed: bool = False
     facts: Any = None
+    cause: Any = None
 
     @property
     def certain(self) -> bool:

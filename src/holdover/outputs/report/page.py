@@ -24,7 +24,7 @@ def render(summary: Summary, audit: AuditResult | None) -> str:
     environment.filters.update(counted=text.counted, moment=clock.moment, number="{:,}".format, toml=_toml_string)
     environment.globals.update(
         draw_chart=draw_chart,
-        duration=text._duration,
+        duration=text.duration,
         inherited_by=text.inherited_by,
         lay_out=lay_out,
         period=clock.period,

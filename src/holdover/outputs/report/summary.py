@@ -7,7 +7,7 @@ from holdover.outputs.report.activity import Activity
 from holdover.outputs.report.chart import growth
 from holdover.outputs.report.runs import Run, RunIndex, Status, worse
 from holdover.outputs.report.timeline import Timeline
-from holdover.outputs.text import RootCause, badness, counted
+from holdover.outputs.text import RootCause, counted, worst_first
 from holdover.records import Finding, Graph, Record, ResetRecord, RunRecord, Severity
 
 MOST_CAUSES = 250  # of each severity, so that no flood of warnings can crowd out a critical one
@@ -111,7 +111,7 @@ class Summary(Tally):
 
     def causes(self) -> list[RootCause]:
         """Worst first."""
-        return sorted(self._causes.values(), key=lambda cause: (badness(cause.worst), cause.count), reverse=True)
+        return worst_first(self._causes.values())
 
     def workflows(self) -> list[WorkflowSummary]:
         """In the order of their worst root causes, then the busiest."""
