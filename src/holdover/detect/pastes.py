@@ -91,17 +91,22 @@ def _stretches(
     """Unbroken stretches of tasks' text that hold enough of another task's."""
     matches = []
     for stretch in (list(windows) for is_owned, windows in groupby(found, owned.__contains__) if is_owned):
-        theirs = [each for each in stretch if each not in mine and (owned[each].identifier or not owned[each].common)]
-        if not theirs:
-            continue
-        origin = min((owned[each] for each in theirs), key=lambda each: (not each.distinctive, each.needed))
-        # Two tasks that fill in one template differ only in a few windows.
-        same_template = (
-            origin.identifier
-            and len(stretch) >= origin.needed
-            and len(theirs) >= min(words.WINDOW - 2, len(stretch) // 8 + 1)
-        )
-        if same_template or len(theirs) >= origin.needed:
-            characters = len(text) * (len(theirs) + words.WINDOW - 1) // (len(found) + words.WINDOW - 1)
-            matches.append(Match(origin, piece, hash(text), characters, theirs, whole=False))
+        foreign = [each for each in stretch if each not in mine]
+        rare = [each for each in foreign if not owned[each].common]
+        # Windows that many tasks share are weaker evidence, so they come second.
+        for theirs in (rare, [each for each in foreign if owned[each].identifier or not owned[each].common]):
+            if origin := _source_of([owned[each] for each in theirs], len(stretch)):
+                characters = len(text) * (len(theirs) + words.WINDOW - 1) // (len(found) + words.WINDOW - 1)
+                matches.append(Match(origin, piece, hash(text), characters, theirs, whole=False))
+                break
     return matches
+
+
+def _source_of(origins: list[Origin], stretch: int) -> Origin | None:
+    """The text that a stretch is a paste of, given the origin of each of its foreign windows, if they are enough."""
+    origin = min(origins, key=lambda each: (not each.distinctive, each.needed), default=None)
+    if origin is None or len(origins) >= origin.needed:
+        return origin
+    # Two tasks that fill in one template differ only in a few windows.
+    differs = len(origins) >= min(words.WINDOW - 2, stretch // 8 + 1)
+    return origin if origin.identifier and stretch >= origin.needed and differs else None
