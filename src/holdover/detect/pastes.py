@@ -7,6 +7,7 @@ from holdover.detect import words
 from holdover.detect.prompts import Piece
 from holdover.detect.provenance import Origin, Phrase, Provenance, origin_of
 from holdover.detect.runs import Run
+from holdover.detect.tasks import Task
 
 _SHORTEST_TELLING_PHRASE = 3  # words
 
@@ -74,6 +75,11 @@ def is_carried(run: Run, key: int) -> bool:
     return any(key in state.text_keys for state in run.inherited)
 
 
+def is_new(task: Task) -> bool:
+    """Whether all that the task has ever said was said in this run. If not, some may be forgotten or unseen."""
+    return task.first_turn or not task.has_past
+
+
 def _is_own(run: Run, key: int, origin: Origin) -> bool:
     return key in run.own_text or origin.is_of(run.task)
 
@@ -82,7 +88,7 @@ def _is_telling(run: Run, phrase: Phrase, piece: Piece) -> bool:
     """So few words turn up by chance, unless they name something; and a tool may be looking that very thing up."""
     origin = phrase.origin
     particular = origin.identifier and not origin.common and phrase.end - phrase.start >= _SHORTEST_TELLING_PHRASE
-    return (particular and piece.form != "result") or is_carried(run, origin.key)
+    return (particular and piece.form != "result" and is_new(run.task)) or is_carried(run, origin.key)
 
 
 def _stretches(

@@ -82,7 +82,7 @@ def _stands(run: Run, match: Match, answered: set[Stamp]) -> bool:
     origin, task = match.origin, run.task
     if pastes.is_carried(run, origin.key):
         return True
-    if task.first_turn or not task.has_past:
+    if pastes.is_new(task):
         return origin.distinctive or not match.piece.is_reference or origin.owners[-1] in answered
     # This task may have said the same itself, in another process or beyond the horizon.
     if origin.common or not origin.distinctive:
