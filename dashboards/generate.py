@@ -1,0 +1,238 @@
+"""Writes the Grafana dashboards: python dashboards/generate.py [FOLDER]"""
+
+import sys
+from pathlib import Path
+
+from grafana_foundation_sdk.builders import dashboard
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models import dashboard as model
+from panels import ALL_IS_GOOD, ANY_IS_BAD, ANY_IS_SUSPECT, METRICS, NEUTRAL, bars, history, number, rows, traces
+from queries import PREFIX, PROCESS, WORKFLOW, count, or_zero, share_of_runs
+
+
+def leaks() -> list:
+    return [
+        number(
+            "Leaking workflows",
+            "Workflows with a finding in the time range.",
+            or_zero(f"count({count('findings', by='job, workflow')} > 0)"),
+            ANY_IS_BAD,
+            width=8,
+            zero="No leak",
+        ),
+        number(
+            "Runs that started clean",
+            "All of the run's state was read, and none came from another task.",
+            share_of_runs("clean"),
+            ALL_IS_GOOD,
+            width=6,
+            unit="percentunit",
+        ),
+        number(
+            "Tenants crossed",
+            "Findings whose state went from one tenant to another. Runs must name their tenant to count.",
+            or_zero(count("tenant_crossings")),
+            ANY_IS_BAD,
+            width=5,
+        ),
+        number("Runs watched", "Runs that ended in the time range.", count("runs"), NEUTRAL, width=5),
+        rows(
+            "Where it leaks",
+            "Findings by workflow and kind. One root cause often shows as several kinds.",
+            count("findings", by="job, workflow, kind, severity"),
+            ["severity", "workflow", "kind", "job", "findings"],
+            width=14,
+            empty="No finding",
+        ),
+        bars(
+            "Clean starts by workflow",
+            "The share of each workflow's runs that started clean, worst first.",
+            share_of_runs("clean", by="workflow"),
+            ALL_IS_GOOD,
+            width=10,
+            unit="percentunit",
+        ).max(1),
+        traces(
+            "Latest leaking traces",
+            "Runs with findings, of every job. Open a span to see the paths. A trace that was sampled out is missing.",
+            "{ span.holdover.findings.count > 0 && span.holdover.workflow =~ `${workflow:regex}` }"
+            " | select(span.holdover.findings.kinds, span.holdover.carried.paths, resource.service.name)"
+            " with (most_recent=true)",
+        ),
+        history(
+            "Findings by kind",
+            "When the leaks happened. A dot opens the trace of one.",
+            count("findings", by="kind", window="$__interval"),
+            "kind",
+            width=24,
+            exemplars=True,
+        ),
+    ]
+
+
+def replans() -> list:
+    plans = "workflow, replan"
+    mean_tokens = f"{count('replan_input_tokens', by=plans)} / ({count('replan_calls', by=plans)} > 0)"
+    return [
+        number(
+            "Wasted tokens",
+            "Input tokens spent on leaked or repeated state. Estimated where the service reports no usage.",
+            or_zero(count("wasted_tokens")),
+            ANY_IS_SUSPECT,
+            width=6,
+        ),
+        number(
+            "Resets that failed",
+            "Resets after which a participant or an executor still had its old state.",
+            or_zero(count("resets", f'{WORKFLOW}, outcome="failed"')),
+            ANY_IS_BAD,
+            width=6,
+        ),
+        number(
+            "Resets that held",
+            "Resets that left nothing behind.",
+            or_zero(count("resets", f'{WORKFLOW}, outcome="held"')),
+            NEUTRAL,
+            width=6,
+        ),
+        number("Replans", "Magentic resets and replans.", or_zero(count("replans")), NEUTRAL, width=6),
+        bars(
+            "Input tokens after each replan",
+            "Mean input tokens of an agent's first model call in each plan. Replan 0 is the first plan. "
+            "A workflow's bars stay level when its resets hold.",
+            f'sum by (plan) (label_join({mean_tokens}, "plan", ", replan ", "workflow", "replan"))',
+            NEUTRAL,
+            width=12,
+            order="plan",
+        ),
+        rows(
+            "Resets by workflow",
+            "A replan resets each participant; a before-task contract resets the workflow.",
+            count("resets", by="workflow, trigger, outcome"),
+            ["outcome", "workflow", "trigger", "resets"],
+            width=12,
+            empty="No reset",
+        ),
+        rows(
+            "Where tokens are wasted",
+            "Wasted input tokens by workflow and kind of finding.",
+            count("wasted_tokens", by="workflow, kind"),
+            ["workflow", "kind", "tokens"],
+            width=12,
+            empty="No waste",
+        ),
+        history(
+            "Wasted tokens by workflow",
+            "When the tokens were wasted.",
+            count("wasted_tokens", by="workflow", window="$__interval"),
+            "workflow",
+            width=12,
+        ),
+    ]
+
+
+def health() -> list:
+    return [
+        number(
+            "Time per run",
+            "Time inside holdover, divided by the runs of all workflows.",
+            f"{count('time_spent_seconds', PROCESS)} / ({count('runs', PROCESS)} > 0)",
+            NEUTRAL,
+            width=6,
+            unit="s",
+        ),
+        number(
+            "Runs not fully checked",
+            "Runs that showed no carried state, but some of whose state was not read.",
+            share_of_runs("unchecked"),
+            ANY_IS_SUSPECT,
+            width=6,
+            unit="percentunit",
+        ),
+        number(
+            "Internal errors",
+            "Faults in holdover, its settings, its journal or an on_finding callback. They never reach the program.",
+            or_zero(count("internal_errors", PROCESS), "missing_hooks", PROCESS),
+            ANY_IS_BAD,
+            width=6,
+        ),
+        number(
+            "Missing hooks",
+            "Places in the framework that holdover could not attach to, in the worst process.",
+            f"max(max_over_time({PREFIX}missing_hooks{{{PROCESS}}}[$__range]))",
+            ANY_IS_BAD,
+            width=6,
+        ),
+        rows(
+            "State left unchecked",
+            "Paths that holdover did not read, and why. It counts them as unchecked, never as clean.",
+            count("unchecked", by="workflow, reason"),
+            ["workflow", "reason", "paths"],
+            width=12,
+            empty="Nothing unchecked",
+        ),
+        rows(
+            "Errors by reason",
+            'The program\'s log has the details, under the logger "holdover".',
+            count("internal_errors", PROCESS, by="job, reason"),
+            ["job", "reason", "errors"],
+            width=12,
+            empty="No error",
+        ),
+        history(
+            "Time spent in holdover",
+            "Summed over each job's processes.",
+            count("time_spent_seconds", PROCESS, by="job", window="$__interval"),
+            "job",
+            width=24,
+            unit="s",
+        ),
+    ]
+
+
+def label_variable(label: str, series: str) -> dashboard.QueryVariable:
+    return (
+        dashboard.QueryVariable(label)
+        .label(label.capitalize())
+        .datasource(METRICS)
+        .query(f"label_values({PREFIX}{series}, {label})")
+        .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .sort(model.VariableSort.ALPHABETICAL_ASC)
+        .multi(True)
+        .include_all(True)
+        .all_value(".+")
+        .current(model.VariableOption(text="All", value="$__all"))
+    )
+
+
+def build(name: str, title: str, panels: list) -> model.Dashboard:
+    siblings = dashboard.DashboardLink("holdover").type(model.DashboardLinkType.DASHBOARDS).tags(["holdover"])
+    siblings.build().placement = None  # the builder's default folds the links into a menu
+    board = (
+        dashboard.Dashboard(f"holdover / {title}")
+        .uid(f"holdover-{name}")
+        .tags(["holdover"])
+        .readonly()
+        .time("now-1h", "now")
+        .refresh("30s")
+        .link(siblings.include_vars(True).keep_time(True))
+        .with_variable(dashboard.DatasourceVariable("datasource").label("Metrics").type("prometheus"))
+        .with_variable(label_variable("job", "missing_hooks"))
+        .with_variable(label_variable("workflow", f"findings_total{{{PROCESS}}}"))
+    )
+    for position, panel in enumerate(panels, 1):
+        board.with_panel(panel.id(panel.build().id_val or position))
+    if name == "leaks":
+        board.with_variable(dashboard.DatasourceVariable("traces").label("Traces").type("tempo"))
+    return board.build()
+
+
+def main(folder: Path) -> None:
+    encoder = JSONEncoder(sort_keys=True, indent=2)
+    for panels, title in ((leaks, "Leaks"), (replans, "Replans and cost"), (health, "Health")):
+        name = panels.__name__
+        (folder / f"{name}.json").write_text(encoder.encode(build(name, title, panels())) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)

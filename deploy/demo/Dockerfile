@@ -1,0 +1,12 @@
+FROM python:3.13-slim
+
+WORKDIR /holdover
+COPY pyproject.toml README.md ./
+COPY src src
+COPY examples examples
+RUN pip install --no-cache-dir ".[demo]"
+
+COPY deploy/demo/traffic.py ./
+ENV PYTHONPATH=/holdover/examples PYTHONUNBUFFERED=1
+USER nobody
+CMD ["opentelemetry-instrument", "python", "traffic.py"]
