@@ -2,9 +2,10 @@
 
 import os
 import re
+from functools import lru_cache
 from hashlib import blake2b
 
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_UUID = re.compile(r"#{8}-?#{4}-?#{4}-?#{4}-?#{12}".replace("#", "[0-9a-fA-F]"))
 _SERVICE_ID = re.compile(r"(resp|conv|thread)_[0-9a-f]{1,128}")
 _key = blake2b(os.fsencode(os.environ.get("HOLDOVER_KEY", "")) or os.urandom(32), digest_size=32).digest()
 _keyed = blake2b(key=_key, digest_size=8)
@@ -26,6 +27,7 @@ def looks_service_issued(value: str) -> bool:
     return bool(_SERVICE_ID.fullmatch(value))
 
 
+@lru_cache(maxsize=1024)
 def without_uuids(name: str) -> str:
     """The name with generated ids taken out, so that it is the same on every build."""
     return _UUID.sub("*", name)

@@ -35,7 +35,12 @@ def held(view: View) -> list[tuple[Place, Any, Mark, object]]:
 def foreign(run: Run, view: View, *, starting: bool) -> list[Held]:
     """What other tasks wrote in this view, outermost path first, each piece of state once."""
     found: dict[str, Held] = {}
-    for place, name, mark, value in held(view):
+    marked = held(view)
+    # What is filed under a session, conversation or tenant is out of the others' way, with all that is in it.
+    filed = tuple(f"{place.path_to(name)}." for place, name, mark, _ in marked if mark.partition is not None)
+    for place, name, mark, value in marked:
+        if filed and place.path_to(name).startswith(filed):
+            continue
         others = [layer for layer in mark.layers if not run.task.includes(layer.writer.task)]
         if not others:
             run.continued |= starting and not run.task.resumed and run.parent is None

@@ -65,7 +65,7 @@ def apply(change: Change, writer: Writer | WriterOf, provenance: Provenance) -> 
             earlier = _earlier(mark, by.stamp) if mark else None
             order = next(clock)
             mark = Mark(baseline, after, by.stamp, by.executor, time.time(), order, size_of(value), partition, earlier)
-    elif mark and not provenance.holds_text_of(_ends(contents(change.value).texts), mark.writer.task):
+    elif mark and not provenance.holds_text_of(_ends(change.value), mark.writer.task):
         mark = None  # the application has replaced or cleared what the run wrote
     if mark:
         marks[change.name] = mark
@@ -88,8 +88,9 @@ def _earlier(mark: Mark, writer: Stamp) -> Mark | None:
     return earlier
 
 
-def _ends(texts: list[str]) -> list[str]:
+def _ends(value: object) -> list[str]:
     """What was written last is near the end, unless things are put in at the front."""
+    texts = contents([*value[:8], *value[8:][-64:]] if type(value) is list else value).texts
     return [*texts[:-65:-1], *texts[:-64][:8]]
 
 

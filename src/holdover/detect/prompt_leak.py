@@ -1,5 +1,7 @@
 """prompt-leak: text that another task brought in, or got from a model, is about to reach a model."""
 
+from itertools import compress
+
 from holdover.detect import contract_breach, pastes, words
 from holdover.detect.findings import report, where
 from holdover.detect.pastes import Match
@@ -8,6 +10,7 @@ from holdover.detect.provenance import Provenance
 from holdover.detect.runs import Cause, Inherited, Run
 from holdover.detect.tasks import Stamp, worst
 
+_LONG_HISTORY = 32
 _ROUTES = {INPUT: "the program's code", INSTRUCTIONS.source: "whatever writes the instructions"}
 
 
@@ -17,17 +20,17 @@ def check(call: ModelCall, prompt: Prompt, provenance: Provenance) -> None:
     unknown = provenance.program.without(set(prompt.keys))
     if not first_call:
         unknown -= run.own_text
+    if len(unknown) > _LONG_HISTORY and run.task.session:
+        unknown = provenance.not_from_session(unknown, run.task) | (unknown & run.own_text)
     matches: list[Match] = []
     wholes, task = provenance.wholes, run.task
-    for index, key in enumerate(prompt.keys) if unknown else ():
-        if key not in unknown:
-            continue
+    for index, key in compress(enumerate(prompt.keys), map(unknown.__contains__, prompt.keys)) if unknown else ():
         if key in run.own_text:
             if prompt.piece(index).is_reference:  # the caller typed the very example that the program shows
                 provenance.is_programs([key, *words.windows(prompt.texts[index])])
             continue
         origin = wholes.get(key)
-        if origin is None or not (task.includes(origin.owners[-1].task) or origin.is_of(task)):
+        if origin is None or not origin.is_of(task):
             matches += pastes.read(run, prompt.texts[index], prompt.piece(index), provenance, first_call=first_call)
     if matches and _convincing(run, matches):
         matches = _convincing(run, _not_literal(run, matches, prompt.literals(), provenance))

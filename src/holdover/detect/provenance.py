@@ -5,8 +5,10 @@ least one generation: the latest 16,000 messages whole, and the latest 170,000 w
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from holdover.detect import words
 from holdover.detect.tasks import Stamp, Task
@@ -31,8 +33,11 @@ class Generations(Generic[V]):
         return self.new.get(key) or self.old.get(key)
 
     def among(self, keys: Collection[int]) -> dict[int, V]:
-        found = {key: self.old[key] for key in self.old.keys() & keys} if self.old else {}
-        return found | {key: self.new[key] for key in self.new.keys() & keys}
+        found = {}
+        for table in (self.old, self.new):
+            for key in table.keys() & keys if table else ():
+                found[key] = table[key]
+        return found
 
     def without(self, keys: set[int]) -> set[int]:
         return keys.difference(self.new).difference(self.old) if self.old else keys.difference(self.new)
@@ -43,9 +48,11 @@ class Generations(Generic[V]):
         self.new.update(entries)
 
 
-@dataclass(slots=True, eq=False)
-class Origin:
-    """Where a text came from, and how telling it is to meet it again."""
+class Origin(Struct, eq=False, gc=False):
+    """Where a text came from, and how telling it is to meet it again.
+
+    It is hidden from the garbage collector, which then has no need to go through the tables.
+    """
 
     key: int  # the hash of the whole text
     owners: tuple[Stamp, ...]
@@ -66,8 +73,7 @@ class Origin:
             return self
         owners = (*self.owners[1 - _MOST_OWNERS :], stamp)
         common = self.common or len(self.owners) >= _MOST_OWNERS
-        traits = (self.speaker, self.from_model, self.needed, self.distinctive, self.identifier)
-        return Origin(self.key, owners, *traits, common, self.derived, repeated=True)
+        return replace(self, owners=owners, common=common, repeated=True)
 
 
 class Phrase(NamedTuple):
@@ -139,6 +145,17 @@ class Provenance:
             joined = {other: other.also_of(stamp) for other in set(shared.values())}
             entries.update(zip(shared, map(joined.__getitem__, shared.values()), strict=True))
         self.windows.put(entries)
+
+    def not_from_session(self, keys: set[int], task: Task) -> set[int]:
+        """Leaves out, in one sweep, the texts of this very session's earlier turns: most of a long history."""
+        session, tenant, known = task.session, task.tenant, self.wholes.new.get
+        return {
+            key
+            for key in keys
+            if (origin := known(key)) is None
+            or (of := origin.owners[-1].task).session != session
+            or of.tenant != tenant
+        }
 
     def phrases_in(self, said: list[bytes]) -> list[Phrase]:
         anchors = self._anchors.among(list(map(hash, said))) if self._anchors.new else None

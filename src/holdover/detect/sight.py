@@ -24,7 +24,7 @@ class Sight:
         """Takes the first look at a root. The caller then calls `settle`."""
         snapshot = take(root, path)
         view = run.views[id(root)] = View(weakref.ref(root), path, snapshot, None, unattended)
-        if snapshot.changes or snapshot.loose or snapshot.unchecked or snapshot.sessions:
+        if snapshot.changes or snapshot.loose or snapshot.unchecked:
             self._absorb(run, view, snapshot, None, None)
         return view
 
@@ -58,8 +58,6 @@ class Sight:
             marks.apply(change, by or partial(self.blame.of, view=view, run=run, actor=actor), self._provenance)
         for reason in snapshot.unchecked:
             run.unchecked[reason] = run.unchecked.get(reason, 0) + 1
-        if snapshot.sessions:
-            run.keys.update(snapshot.sessions)
         view.snapshot, view.fingerprint, view.pauses = snapshot, None, run.pauses
 
     def settle(self, run: Run, view: View, *, check: bool = True, starting: bool = False) -> None:

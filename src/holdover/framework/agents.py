@@ -26,7 +26,12 @@ _calling: ContextVar[object] = ContextVar("holdover.calling", default=None)
 
 
 def run(observer: Observer, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
-    if _calling.get() is agent or not (watch := _watch(observer, agent, args, kwargs)):
+    parent = current_run()
+    # Inside a run it is part of that run, unless it is for another tenant.
+    nested = parent is not None and parent.outcome is None
+    if (parent and nested and parent.task.tenant is None) or _calling.get() is agent:
+        return wrapped(*args, **kwargs)
+    if not (watch := _watch(observer, parent if nested else None, agent, args, kwargs)):
         return wrapped(*args, **kwargs)
     token = _calling.set(agent)
     try:
@@ -40,11 +45,10 @@ def run(observer: Observer, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any
 
 
 @guarded
-def _watch(observer: Observer, agent: Any, args: Any, kwargs: Any) -> "_AgentRun | None":
+def _watch(observer: Observer, parent: Run | None, agent: Any, args: Any, kwargs: Any) -> "_AgentRun | None":
     call = observer.add_scope(Call())
-    parent = current_run()
-    if parent and parent.outcome is None and not observer.watcher.scoped(call).crosses(parent.task):
-        return None  # part of the run around it
+    if parent and not observer.watcher.scoped(call).crosses(parent.task):
+        return None
     call.site = sites.caller()
     call.texts = messages.texts_in(args[0] if args else kwargs.get("messages"))
     call.settings = sent_along(kwargs)
@@ -61,7 +65,7 @@ def _watch(observer: Observer, agent: Any, args: Any, kwargs: Any) -> "_AgentRun
 @guarded
 def _watch_stream(watch: "_AgentRun", stream: Any) -> None:
     if hasattr(stream, "with_pull_context_manager"):
-        source = vars(stream).get("_stream_source")
+        source = getattr(stream, "_stream_source", None)
         watch.unstarted = weakref.ref(source) if type(source) is types.CoroutineType else None
         stream.with_pull_context_manager(lambda: watch)
         stream.with_result_hook(lambda _: watch.end("completed"))
@@ -95,7 +99,7 @@ class _AgentRun:
         observer = self._observer
         name = privacy.without_uuids(agent.name or type(agent).__name__)
         instance = observer.watcher.instance(agent, "agent", lambda: f"agent:{name}")
-        workflow = vars(agent).get("_workflow")
+        workflow = getattr(agent, "_workflow", None)
         if workflow is not None and messages.answers_a_request(given):
             call.resumes, instance.last = True, observer.watcher.last_run_of(workflow)
         run = self._run = observer.begin(instance, call, live_parent())
@@ -161,7 +165,8 @@ def session_made(observer: Observer, wrapped: Wrapped, session: Any, args: Any, 
 
 @guarded
 def _note_session(session: Any, *, named: bool) -> None:
-    sites.note_built(session)
-    holder_of(session).facts = None if named else _UNUSED
     if run := current_run():
         run.keys.add(layout.session_id(session))
+    else:
+        sites.note_built(session)
+        holder_of(session).facts = None if named else _UNUSED

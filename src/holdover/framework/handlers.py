@@ -50,7 +50,8 @@ def _leave(observer: Observer, visit: Visit, message_type: type, context: Any) -
 
 def _check_reset(observer: Observer, run: Run, view: View) -> None:
     assert run.plans
-    observer.sight.look(run, view)
+    if any(place.holder.marks for place in view.snapshot.places):
+        observer.sight.look(run, view)  # for the values of what is marked
     failed_reset.check_participant(run, run.plans, view)
     observer.sight.settle(run, view, check=False)
 

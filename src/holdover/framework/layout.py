@@ -6,7 +6,7 @@ bookkeeping never look like a leak. Whatever a subclass in the program adds is r
 
 from collections.abc import Callable
 from functools import partial
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from holdover.framework import messages
@@ -41,7 +41,6 @@ _DATA = {
     "AgentResponseUpdate": ("contents",),
     "ChatResponse": ("messages",),
     "WorkflowEvent": ("data",),
-    "SessionStore": ("_sessions",),
 }
 _RUN_BOOKKEEPING = frozenset(
     [
@@ -51,9 +50,10 @@ _RUN_BOOKKEEPING = frozenset(
 )
 _SESSION_BOOKKEEPING = ("_function_", "_workflow_", "_agent_framework_", "__agent_framework_")
 
-Extra = Callable[[dict[str, Any]], dict[str, Any]]
+Extra = Callable[[Any], dict[str, Any]]
 
-attributes: Callable[[object], dict[str, Any]] = vars
+# The framework's objects are read attribute by attribute, never through `vars`: asking for an object's
+# dict changes how the interpreter stores its attributes, which slows the framework's own code.
 
 
 def is_frameworks(module: str) -> bool:
@@ -112,7 +112,7 @@ def _declared(cls: type, kinds: dict[str, type]) -> Shape | None:
     else:
         return shapes.RESOURCE
     if extras:
-        shape.read = partial(_with_extras, shape.read, extras)
+        shape.read = partial(_with_extras, shape.read, extras, own)
     return shape
 
 
@@ -129,34 +129,36 @@ def _roles_and_texts(items: list[Any]) -> list[Any] | None:
 
 def _listed(names: list[str], obj: object) -> dict[str, Any]:
     """The named fields that hold anything."""
-    found, fields = attributes(obj), {}
+    fields = {}
     for name in names:
-        value = found.get(name)
+        value = getattr(obj, name, None)
         if value is not None and (not (type(value) is list or type(value) is dict) or value):
             fields[name] = value
     return fields
 
 
-def _with_extras(read: shapes.Fields, extras: list[Extra], obj: object) -> dict[str, Any]:
+def _with_extras(read: shapes.Fields, extras: list[Extra], own: bool, obj: object) -> dict[str, Any]:
     fields = read(obj)
+    if own:  # a subclass could have put properties over these attributes
+        obj = SimpleNamespace(**object.__getattribute__(obj, "__dict__"))
     for extra in extras:
-        fields |= extra(object.__getattribute__(obj, "__dict__"))
+        fields |= extra(obj)
     return fields
 
 
-def _function(name: str, found: dict[str, Any]) -> dict[str, Any]:
-    function = found.get(name)
+def _function(name: str, obj: object) -> dict[str, Any]:
+    function = getattr(obj, name, None)
     if type(function) is FunctionType and not is_frameworks(module := function.__module__ or "__main__"):
         code.claim(module)
     return {WHOLE: function}
 
 
-def _equipment(agent: dict[str, Any]) -> dict[str, Any]:
+def _equipment(agent: object) -> dict[str, Any]:
     """An agent's instructions, and its providers, middleware and tools, each under its own name."""
-    options = agent.get("default_options")
+    options = getattr(agent, "default_options", None)
     options = options if type(options) is dict else {}
     fields = {"instructions": options["instructions"]} if options.get("instructions") else {}
-    for group in (agent.get("context_providers"), agent.get("middleware"), options.get("tools")):
+    for group in (getattr(agent, "context_providers", None), getattr(agent, "middleware", None), options.get("tools")):
         for part in group if type(group) is list else ():
             if (shapes.known_shape(id(type(part))) or shapes.shape_of(type(part))) is not shapes.RESOURCE:
                 name = _name_of(part)
@@ -168,42 +170,42 @@ def _name_of(part: object) -> str:
     name: str = code.class_name(type(part))
     if type(part) is FunctionType:
         name = part.__code__.co_name
-    elif name == "FunctionTool" and type(function := attributes(part).get("func")) is FunctionType:
+    elif name == "FunctionTool" and type(function := getattr(part, "func", None)) is FunctionType:
         name = function.__code__.co_name
     code.vocabulary.add(name)
     return name
 
 
-def _tool_budget(found: dict[str, Any]) -> dict[str, Any]:
+def _tool_budget(tool: Any) -> dict[str, Any]:
     """The count of calls matters only when there is a limit for the next task to find spent."""
-    return {"invocation_count": found.get("invocation_count")} if found.get("max_invocations") else {}
+    return {"invocation_count": tool.invocation_count} if getattr(tool, "max_invocations", None) else {}
 
 
 def _workflow(workflow: Any) -> dict[str, Any]:
-    found = attributes(workflow)
-    return {**found["executors"], "runner": found["_runner"]}
+    return {**workflow.executors, "runner": workflow._runner}
 
 
 def _runner(runner: Any) -> dict[str, Any]:
-    found = attributes(runner)
-    context, fields = attributes(found["_ctx"]), {"state": found["_state"]}
-    for edge in found["_edge_runners"]:
-        group = edge._edge_group.__dict__
-        if choose := group.get("_selection_func") or group["edges"][0]._condition:
+    context, fields = runner._ctx, {"state": runner._state}
+    for edge in runner._edge_runners:
+        group = edge._edge_group
+        if choose := getattr(group, "_selection_func", None) or group.edges[0]._condition:
             fields.setdefault("conditions", []).append(choose)
-        for waiting in edge.__dict__.get("_buffer", {}).values():
-            fields.setdefault("joins", []).extend(message.data for message in waiting)
-    if in_flight := context.get("_messages"):
+        if buffer := getattr(edge, "_buffer", None):
+            fields.setdefault("joins", []).extend(message.data for waiting in buffer.values() for message in waiting)
+    if in_flight := getattr(context, "_messages", None):
         fields["messages"] = [message.data for waiting in in_flight.values() for message in waiting]
-    if (queue := context.get("_event_queue")) and queue._queue:
+    if (queue := getattr(context, "_event_queue", None)) and queue._queue:
         fields["unread_events"] = list(queue._queue)
-    if requests := context.get("_pending_request_info_events"):
+    if requests := getattr(context, "_pending_request_info_events", None):
         fields["pending_requests"] = list(requests.values())
     return fields
 
 
 def _workflow_state(state: Any) -> dict[str, Any]:
     values: dict[str, Any] = state._committed | state._pending
+    if _RUN_BOOKKEEPING.issuperset(values):
+        return {}
     for key in _RUN_BOOKKEEPING:
         values.pop(key, None)
     for key, value in state._pending.copy().items():
@@ -213,8 +215,7 @@ def _workflow_state(state: Any) -> dict[str, Any]:
 
 
 def _session(session: Any) -> dict[str, Any]:
-    found = object.__getattribute__(session, "__dict__")
-    state, service_id = found.get("state"), found.get("service_session_id")
+    state, service_id = session.state, session.service_session_id
     if type(state) is dict:
         state = _session_state(state) if state else None
     return {"state": state} if service_id is None else {"state": state, "service_session_id": service_id}
@@ -233,5 +234,5 @@ def _session_state(state: dict[Any, Any]) -> object:
 
 
 def session_id(session: object) -> str:
-    value = object.__getattribute__(session, "__dict__").get("_session_id")
+    value = getattr(session, "_session_id", None)
     return value if type(value) is str else "".join(messages.texts_in(value)) or str(id(session))

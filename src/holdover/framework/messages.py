@@ -43,11 +43,6 @@ def texts_of(messages: Sequence[Any]) -> list[str]:
     ]
 
 
-def stand_ins(messages: list[Any]) -> list[Any]:
-    """What makes these messages the same state. The framework copies them freely and annotates the copies."""
-    return [*[message.role for message in messages], *texts_of(messages)]
-
-
 def prompt_of(
     messages: Sequence[Any],
     options: Mapping[str, Any],

@@ -4,7 +4,7 @@ import inspect
 import types
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from opentelemetry import trace
 
@@ -22,7 +22,10 @@ INNERMOST = "_inner_get_response"
 
 
 def defining_class(client: object) -> type | None:
-    return next((base for base in code.class_mro(type(client)) if INNERMOST in code.class_dict(base)), None)
+    for base in code.class_mro(type(client)):
+        if INNERMOST in code.class_dict(base):
+            return cast(type, base)
+    return None
 
 
 def call_chat_client(observer: Observer, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
@@ -50,7 +53,7 @@ def _note_turn(observer: Observer, visit: Visit, agent: Any, context: Any) -> bo
     # Input that another agent loaded from its history still says so.
     relayed = messages.any_attributed(given)
     visit.input_from = len(context["session_messages"]) - len(given) if relayed else None
-    return defining_class(agent.client) is None
+    return not hasattr(type(agent.client), INNERMOST)
 
 
 def inner_get_response(

@@ -43,8 +43,8 @@ class Observer:
 
     def add_scope(self, call: Call) -> Call:
         tenant, conversation = scopes.current.get()
-        settings, entries = self.watcher.settings, baggage.get_all()
-        if entries:
+        if entries := baggage.get_all():
+            settings = self.watcher.settings
             tenant = tenant or _text(entries.get(settings.tenant_key))
             conversation = conversation or _text(entries.get(settings.conversation_key))
         call.tenant, call.conversation = call.tenant or tenant, call.conversation or conversation

@@ -15,7 +15,7 @@ from holdover import health
 from holdover.framework import agents, handlers, layout, models, sites, workflows
 from holdover.framework.observer import Observer
 from holdover.health import guarded
-from holdover.state import shapes
+from holdover.state import code, shapes
 
 Wrapper = Callable[[Observer, Callable[..., Any], Any, Any, Any], Any]
 
@@ -29,6 +29,12 @@ class Hook(NamedTuple):
 
 def _built(observer: Observer, wrapped: Callable[..., Any], obj: object, args: Any, kwargs: Any) -> None:
     sites.note_built(obj)
+    wrapped(*args, **kwargs)
+
+
+def _provider_built(observer: Observer, wrapped: Callable[..., Any], obj: object, args: Any, kwargs: Any) -> None:
+    if not layout.is_frameworks(code.module_of(type(obj))):  # the framework's own keep their state in the session
+        sites.note_built(obj)
     wrapped(*args, **kwargs)
 
 
@@ -70,7 +76,7 @@ HOOKS = (
     Hook(_FUNCTIONAL, "FunctionalWorkflow.__init__", _built, _WHERE_BUILT),
     Hook(_EXECUTOR, "Executor.__init__", _built, _WHERE_BUILT),
     Hook(_AGENTS, "BaseAgent.__init__", _built, _WHERE_BUILT),
-    Hook(_SESSIONS, "ContextProvider.__init__", _built, _WHERE_BUILT),
+    Hook(_SESSIONS, "ContextProvider.__init__", _provider_built, _WHERE_BUILT),
     Hook(_MAGENTIC, "MagenticManagerBase.__init__", _built, _WHERE_BUILT),
 )
 

@@ -14,11 +14,8 @@ from holdover.framework.awaiting import in_place_of, visiting
 from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of, sent_along
 from holdover.health import guarded
 from holdover.records import Outcome
-from holdover.state import code
 
 _ENDINGS: dict[str, Outcome] = {"IDLE": "completed", "IDLE_WITH_PENDING_REQUESTS": "waiting", "FAILED": "failed"}
-
-_NOTED = frozenset(("status", "request_info"))
 
 Wrapped = Callable[..., Any]
 
@@ -45,7 +42,7 @@ def _call(observer: Observer, message: object, responses: Mapping[str, Any] | No
 
 @guarded
 def _begin(observer: Observer, workflow: Any, call: Call, parent: Run | Visit | None) -> Run:
-    executors = vars(workflow).get("executors")
+    executors = getattr(workflow, "executors", None)
     name = partial(graphs.name_of, workflow) if executors else lambda: workflow.name
     instance = observer.watcher.instance(workflow, "workflow" if executors else "functional", name)
     run = observer.begin(instance, call, parent)
@@ -73,7 +70,7 @@ def _open_views(observer: Observer, run: Run, workflow: Any, executors: dict[str
         sight.open(run, executor, name)
     run.runner = sight.open(run, workflow._runner, graphs.RUNNER, unattended=True)
     start = executors[workflow.start_executor_id]
-    if run.plans is None and any(code.class_name(base) == "MagenticOrchestrator" for base in type(start).__mro__):
+    if run.plans is None and hasattr(type(start), "_reset_and_replan"):
         run.plans = Plans(frozenset(start._participant_registry.participants))
 
 
@@ -107,15 +104,20 @@ class _Events:
             raise
         except BaseException as error:
             current.reset(token)
-            self._observer.end(run, outcome_of(error))
+            if run.outcome is None:
+                self._observer.end(run, outcome_of(error))
             raise
         current.reset(token)
         if outer is not None:
             if run.span is None:  # releases before 1.20 leave the run's span current
                 self._observer.outputs.attach(run, trace.get_current_span(), outer)
-            self._observer.outputs.deliver(run)
-        if event.type in _NOTED and (outcome := _note(self._observer, run, event)):
-            self._observer.end(run, outcome)  # now, while the span is still open
+            if run.outbox:
+                self._observer.outputs.deliver(run)
+        if event.type == "status":
+            if outcome := _ENDINGS.get(event.state):
+                self._observer.end(run, outcome)  # now, while the span is still open
+        elif event.type == "request_info":
+            _note_request(self._observer, run, event)
         return event
 
     async def _start(self, call: Call) -> trace.Span:
@@ -164,11 +166,8 @@ def _unlock(workflow: Any) -> None:
 
 
 @guarded
-def _note(observer: Observer, run: Run, event: Any) -> Outcome | None:
-    if event.type == "request_info":
-        observer.watcher.requested(run, event.request_id)
-        return None
-    return _ENDINGS.get(event.state.name)
+def _note_request(observer: Observer, run: Run, event: Any) -> None:
+    observer.watcher.requested(run, event.request_id)
 
 
 def cancel_requests(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
@@ -191,7 +190,7 @@ def cancel_requests(observer: Observer, wrapped: Wrapped, workflow: Any, args: A
         finally:
             with suppress(ValueError):
                 current.reset(token)
-        observer.end(run, _ENDINGS.get(workflow.status.name, "completed"))
+        observer.end(run, _ENDINGS.get(workflow.status, "completed"))
         return result
 
     return in_place_of(work, watch)

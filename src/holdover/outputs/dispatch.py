@@ -73,8 +73,8 @@ class Outputs:
         run.span = span
         self.annotate(run)
 
-    @guarded
-    def annotate(self, run: Run) -> None:
+    @staticmethod
+    def annotate(run: Run) -> None:
         if run.span is not None and run.span.is_recording():
             run.span.set_attributes(spans.of_run(run))
 
@@ -136,7 +136,8 @@ class Outputs:
 
     def finished(self, run: Run) -> None:
         self.deliver(run)
-        self._close(run)
+        if run.findings or run.wasted or run.unchecked or run.replans or run.owns_span:
+            self._close(run)
         if run.findings and (run.parent is None or run.parent.outcome):
             self._announce(run.findings)
 

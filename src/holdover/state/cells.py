@@ -137,22 +137,26 @@ class CellReader(Struct, eq=False):
                 plain = False
                 link, cells[name] = self._follow(value, shape, place, name, shared, depth)
             else:
-                walk = self._walk(place.holder, name, value, shape)
+                walk = self._walk(place.holder, name, value, shape, whole_histories=place.program)
                 cells[name], plain = walk.result, plain and walk.plain
                 self.messages += walk.messages
                 if walk.unchecked:
                     self.unchecked.append(walk.unchecked)
                 if walk.late:
                     late.append(name)
-                link = self._inside(value, shape, place, name, shared, depth, walk) if shared or walk.nested else None
+                link = None
+                if walk.nested or (shared and place.program):
+                    link = self._inside(value, shape, place, name, shared, depth, walk)
             if link is not None:
                 links[name] = link
         self._update(place, fields, cells, links, late, plain)
         return cells
 
-    def _walk(self, holder: Holder, name: Any, value: object, shape: Shape) -> digest.Walk:
+    def _walk(
+        self, holder: Holder, name: Any, value: object, shape: Shape, whole_histories: bool = True
+    ) -> digest.Walk:
         """Reads one cell. What cannot be read keeps its last digest, and so never looks changed."""
-        walk = digest.Walk(self._look)
+        walk = digest.Walk(self._look, whole_histories)
         try:
             if not (holder.skips and holder.skips.get(name, 0) > 0):
                 walk.result, walk.seen = walk.digest(value, shape), None

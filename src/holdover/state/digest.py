@@ -15,6 +15,7 @@ from holdover.state.shapes import ATOM_IDS, Form, Shape, chunk_count, known_shap
 MOST_DEPTH = 60
 MOST_WORK = 3 * tables.PAUSE
 SMALL = 16
+_NEWEST_MESSAGES = 64
 _LONG_TEXT = 64 * 1024
 _PYTHON_STEP = 8  # the work of handling one item in Python
 _PLAIN_IDS = ATOM_IDS | {id(list), id(tuple), id(dict)}
@@ -62,6 +63,7 @@ class Walk(Struct, eq=False):
     """The reading of one value, and what was met on the way."""
 
     look: int
+    whole_histories: bool = True
     result: int = 0
     read: bool = True
     messages: int = 0
@@ -114,9 +116,13 @@ class Walk(Struct, eq=False):
             self._work += _PYTHON_STEP
             return simple(items)
         read_messages = (known_shape(id(kind)) or shape_of(kind)).read_messages
-        parts = read_messages and read_messages(items)
+        # The framework only appends to its histories and replaces messages, so old ones are known by address.
+        old = 0 if self.whole_histories else max(len(items) - _NEWEST_MESSAGES, 0)
+        parts = read_messages and read_messages(items[old:])
         if parts is None:
             return None
+        if old:
+            parts.append(hash(tuple(map(id, items))))
         self.plain = False
         self.messages += len(items)
         return xxh(dumps(parts, _FORMAT))

@@ -264,9 +264,10 @@ def _instance_fields(cls: type, hidden: frozenset[str] = frozenset(), defaults: 
     ]
 
     def from_dict(obj: object) -> dict[Any, Any]:
-        found: dict[Any, Any] = dict.copy(get_dict(obj)) if get_dict else {}
-        for name in hidden.intersection(found):
-            del found[name]
+        found = {}
+        for name, value in dict.items(get_dict(obj)) if get_dict else ():
+            if name not in hidden:
+                found[name] = value
         return found
 
     def from_all(obj: object) -> dict[Any, Any]:
