@@ -1,6 +1,7 @@
 """Exports soon after a finding, so that a process that is about to die still raises the alert."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -9,6 +10,7 @@ from contextlib import suppress
 _SETTLE_SECONDS = 0.05  # for the run's span to end
 _PAUSE_SECONDS = 5.0
 _TIMEOUT_MILLISECONDS = 2_000
+_EXIT_SECONDS = 2.0
 
 
 class Flusher:
@@ -27,6 +29,9 @@ class Flusher:
             self._process, self._wanted = os.getpid(), threading.Event()
             with suppress(RuntimeError):  # the interpreter is shutting down, and the providers flush themselves
                 threading.Thread(target=self._serve, name="holdover-flush", daemon=True).start()
+            # A forked multiprocessing child skips atexit, and with it the providers' last export.
+            if (multiprocessing := sys.modules.get("multiprocessing")) and multiprocessing.parent_process():
+                sys.modules["multiprocessing.util"].Finalize(None, self._flush_before_exit, exitpriority=0)
         self._wanted.set()
 
     def close(self) -> None:
@@ -37,7 +42,16 @@ class Flusher:
         while self._wanted.wait() and not self._closed:
             time.sleep(_SETTLE_SECONDS)
             self._wanted.clear()
-            for provider in self._providers():
-                with suppress(Exception):  # the exporters log their own failures
-                    provider.force_flush(_TIMEOUT_MILLISECONDS)  # type: ignore[attr-defined]
+            self._flush()
             time.sleep(_PAUSE_SECONDS)
+
+    def _flush_before_exit(self) -> None:
+        last = threading.Thread(target=self._flush, name="holdover-flush", daemon=True)
+        with suppress(RuntimeError):
+            last.start()
+            last.join(_EXIT_SECONDS)
+
+    def _flush(self) -> None:
+        for provider in self._providers():
+            with suppress(Exception):  # the exporters log their own failures
+                provider.force_flush(_TIMEOUT_MILLISECONDS)  # type: ignore[attr-defined]

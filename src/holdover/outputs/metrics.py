@@ -1,7 +1,7 @@
 """holdover's metrics.
 
-Most are observable: a run only adds to a dict, and nothing is lost when the application sets its
-provider late. `findings` is synchronous so that it carries an exemplar of the leaking trace.
+All are observable: a run only adds to a dict, nothing is lost when the application sets its provider
+late, and a forked child can forget its parent's counts.
 """
 
 import os
@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from weakref import WeakKeyDictionary
 
+from opentelemetry import trace
+from opentelemetry.context import Context
 from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
 from holdover import health
@@ -18,6 +20,7 @@ from holdover.records import KINDS, SEVERITIES, Finding, Record, ResetRecord, Ru
 PREFIX = "agent_framework.holdover."  # the framework's metric views drop every other prefix
 MOST_WORKFLOWS = 100
 MOST_REPLANS = 10
+_NO_TRACE = trace.set_span_in_context(trace.INVALID_SPAN, Context())
 
 Series = defaultdict[tuple[str, ...], float]
 
@@ -27,7 +30,9 @@ class Metrics:
         self._meter = meter = provider.get_meter("holdover")
         self._workflows: set[str] = set()
         self._all: list[Series] = []
-        self._findings = meter.create_counter(PREFIX + "findings", "{finding}", "Findings.")
+        self._findings: Series = defaultdict(int)
+        self._exemplars: dict[tuple[str, ...], Context] = {}
+        meter.create_observable_counter(PREFIX + "findings", [self._read_findings], "{finding}", "Findings.")
         count, gauge = meter.create_observable_counter, meter.create_observable_gauge
         own = self._series
         self._last_finding = own(gauge, "last_finding", "s", "When the latest finding was made.", "kind", "severity")
@@ -45,6 +50,14 @@ class Metrics:
         observe(gauge, "last_error", "s", "When holdover last failed.", ("reason",), _by_reason(health.last_error))
         observe(gauge, "missing_hooks", "{hook}", "Hook points not found.", (), lambda: {(): len(health.missing_hooks)})
         self._last_blind = own(gauge, "last_blind", "s", "When state last was too large or deep to read.")
+
+    def _read_findings(self, _: CallbackOptions) -> list[Observation]:
+        """Each series names its latest leaking trace once, as an exemplar."""
+        labels = ("workflow", "kind", "severity")
+        return [
+            Observation(count, dict(zip(labels, key, strict=True)), self._exemplars.pop(key, _NO_TRACE))
+            for key, count in self._findings.copy().items()
+        ]
 
     def _series(self, create: Callable[..., object], name: str, unit: str, description: str, *labels: str) -> Series:
         series: Series = defaultdict(int)
@@ -74,7 +87,7 @@ class Metrics:
             self._workflows.add(workflow)
             for kind in KINDS:
                 for severity in SEVERITIES:
-                    self._findings.add(0, {"workflow": workflow, "kind": kind, "severity": severity})
+                    self._findings[workflow, kind, severity] = 0
         return workflow
 
     def record(self, record: Record) -> None:
@@ -86,8 +99,11 @@ class Metrics:
                 self._replan_calls[workflow, replan] += 1
                 self._replan_tokens[workflow, replan] += call.input_tokens
         elif isinstance(record, Finding):
-            self._findings.add(1, {"workflow": workflow, "kind": record.kind, "severity": record.severity})
-            self._last_finding[workflow, record.kind, record.severity] = record.time
+            key = workflow, record.kind, record.severity
+            span = trace.NonRecordingSpan(trace.get_current_span().get_span_context())  # the ids, and no user data
+            self._exemplars[key] = trace.set_span_in_context(span, _NO_TRACE)
+            self._findings[key] += 1
+            self._last_finding[key] = record.time
             self._crossings[workflow,] += record.crossed_tenants
         elif isinstance(record, ResetRecord):
             self._resets[workflow, record.trigger, "held" if record.held else "failed"] += 1
@@ -104,8 +120,10 @@ class Metrics:
             self._last_blind[self.label(workflow),] = now
 
     def forget(self) -> None:
-        for series in self._all:
+        for series in (*self._all, self._findings):
             series.clear()
+        self._exemplars.clear()
+        self._workflows.clear()
 
 
 def _by_reason(values: Mapping[str, float]) -> Callable[[], Mapping[tuple[str, ...], float]]:
