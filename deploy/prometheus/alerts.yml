@@ -121,7 +121,7 @@ groups:
           dashboard_url: &health >-
             {{ query "holdover:links" | first | label "grafana" }}/d/holdover-health?var-job={{ urlquery $labels.job }}
 
-      # Bad settings switch holdover off for good, so that alert lasts as long as the process.
+      # Bad settings leave the contract unenforced until a restart, so that alert lasts as long as the process.
       - alert: HoldoverFailing
         expr: |
           group by (job, reason) (
