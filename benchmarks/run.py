@@ -7,6 +7,7 @@ making a batch of runs, and a figure is the median of the ratios of batches that
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -92,16 +93,14 @@ def startup():
         app = Path(folder, "app.py")
         app.write_text("from agent_framework import Agent, WorkflowBuilder")
         scripts = Path(sys.executable).parent
-        zero_code = [
-            scripts / "opentelemetry-instrument",
-            *(f"--{s}_exporter=none" for s in ("traces", "metrics", "logs")),
-        ]
+        zero_code = [scripts / "opentelemetry-instrument", sys.executable, app]
+        os.environ.update({f"OTEL_{signal}_EXPORTER": "none" for signal in ("TRACES", "METRICS", "LOGS")})
         pairs = {
             "import holdover": ([sys.executable, "-c", "pass"], [sys.executable, "-c", "import holdover"]),
             "holdover run": ([sys.executable, app], [scripts / "holdover", "run", app]),
             "opentelemetry-instrument": (
-                [*zero_code, "--python_disabled_instrumentations=holdover", sys.executable, app],
-                [*zero_code, sys.executable, app],
+                ["env", "OTEL_PYTHON_DISABLED_INSTRUMENTATIONS=holdover", *zero_code],
+                zero_code,
             ),
         }
         print("| Start | Wall time added |\n|---|---|")

@@ -5,6 +5,7 @@ usage: worker.py CONFIGURATION LOAD [SIZE [WORDS]]
 
 import asyncio
 import json
+import logging
 import resource
 import sys
 import time
@@ -34,6 +35,7 @@ def configure(configuration):
     if configuration == "holdover":
         import holdover
 
+        logging.getLogger("holdover").setLevel(logging.ERROR)
         holdover.instrument(on_finding=findings.append)
     return provider, findings
 

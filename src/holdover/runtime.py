@@ -36,6 +36,9 @@ class Runtime:
             self._callbacks.append(callback)
             self.listen(lambda record: isinstance(record, Finding) and callback(record))
 
+    def before_first_run(self, action: Callable[[], None]) -> None:
+        self._observer.before_first_run.append(action)
+
     def settle(self) -> None:
         """Records the runs whose streams have been dropped."""
         self._observer.end_dropped()

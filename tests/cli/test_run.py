@@ -125,3 +125,19 @@ def test_the_demo_shows_each_leak_and_then_its_cure(tmp_path):
     for shown in ("seen 2", "history.seen", "token-growth", "prompt-leak", "duplicate-history", "service-carryover"):
         assert shown in result.stdout
     assert (tmp_path / "demo.html").stat().st_size
+
+
+def test_the_programs_own_provider_is_left_alone(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "import os, runpy\n"
+        "from opentelemetry import trace\n"
+        "from opentelemetry.sdk.trace import TracerProvider\n"
+        "trace.set_tracer_provider(mine := TracerProvider())\n"
+        f"runpy.run_path({LEAKING!r}, run_name='__main__')\n"
+        "print(trace.get_tracer_provider() is mine, sorted(name for name in os.environ if name.startswith('OTEL_')))"
+    )
+    exporters = {"OTEL_METRICS_EXPORTER": "console", "OTEL_TRACES_EXPORTER": "console"}
+    result = call(HOLDOVER, "run", "app.py", cwd=tmp_path, env=os.environ | exporters)
+    assert f"True {sorted(exporters)}" in result.stdout
+    assert "agent_framework.holdover.findings" in result.stdout
+    assert "Overriding" not in result.stderr

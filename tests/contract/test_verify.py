@@ -118,4 +118,4 @@ def test_a_missing_key_or_package_is_named(verify, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     assert "set OPENAI_API_KEY" in verify().err
     monkeypatch.setitem(sys.modules, "openai", None)
-    assert "holdover[openai]" in verify().err
+    assert "pip install openai" in verify().err

@@ -35,7 +35,7 @@ async def test_a_failed_reset_and_its_growth_are_one_story(watch):
     assert (growth.wasted_tokens, growth.estimated) == (later[1] - first, False)
     assert [(each.held, each.left) for each in watch.resets] == [(False, (reset.path,))] * 3
     assert watch.metric("wasted_tokens", kind="token-growth") == later[1] + later[2] - 2 * first
-    assert watch.metric("wasted_tokens", kind="failed-reset") == pytest.approx(sum(later) - 3 * first, abs=6)
+    assert watch.metric("wasted_tokens", kind="failed-reset") == pytest.approx(later[0] - first, abs=2)
 
 
 async def test_growth_is_estimated_when_no_usage_is_reported(watch):

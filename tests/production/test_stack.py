@@ -105,7 +105,6 @@ def test_every_panel_shows_what_the_demo_did(stack):
     }
 
 
-@pytest.mark.xfail(strict=True, reason="failed-reset and token-growth each count the same tokens")
 def test_wasted_tokens_are_what_the_leak_cost_beyond_its_cure(stack):
     extra = sum(stack.tokens["audit"]) - sum(stack.tokens["research"])
 

@@ -170,7 +170,17 @@ async def test_one_entry_of_a_large_table_is_found_late_but_found(watch):
     assert watch.findings == []
     assert watch.runs[-1].start == "unchecked"
     assert watch.metric("unchecked", reason="deferred") > 0
-    await serve(flow, FIRST, *[SECOND] * 150)
+    await serve(flow, FIRST, *[SECOND] * 250)
+    assert watch.paths == {"step.table"}
+
+
+async def test_the_first_runs_write_to_the_far_end_of_a_huge_table_is_not_lost(watch):
+    def write_last(step, text, ctx):
+        if text == FIRST:
+            step.table[-1]["price"] = 0
+
+    flow = chain(Step(write_last, table=[{"price": number, "tags": ["new"]} for number in range(60_000)]))
+    await serve(flow, FIRST, *[SECOND] * 5)
     assert watch.paths == {"step.table"}
 
 
@@ -179,7 +189,7 @@ async def test_a_large_table_that_the_application_updates_is_clean(watch):
     flow = chain(step)
     await serve(flow, *[SECOND] * 30)
     step.table["item50000"] = 0
-    await serve(flow, *[SECOND] * 150)
+    await serve(flow, *[SECOND] * 250)
     assert watch.findings == []
 
 

@@ -245,4 +245,4 @@ def test_another_thread_may_write_during_a_walk():
     finally:
         done.set()
         thread.join()
-    assert all(set(snapshot.unchecked) <= {"changing", "deferred"} for snapshot in snapshots)
+    assert all(set(snapshot.unchecked) <= {"changing", "deferred", "unread"} for snapshot in snapshots)

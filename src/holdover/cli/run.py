@@ -37,10 +37,10 @@ def command(
     if not settings.disabled:
         log_to_stderr()
         tally = Tally(settings, html)
-        export.configure()
         active = runtime.start(settings)
         assert active
         active.listen(tally.add)
+        active.before_first_run(export.configure)
         atexit.register(_finish, tally)
     return partial(_run, partial(program.run, target, list(arguments), is_module=is_module), tally if fail else None)
 

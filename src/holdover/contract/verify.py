@@ -26,7 +26,7 @@ def openai_verifier(on_notice: Callable[[str], None]) -> Iterator[Verifier]:
     try:
         import openai
     except ImportError:
-        raise HoldoverError("--verify needs the openai package: pip install 'holdover[openai]'") from None
+        raise HoldoverError("--verify needs the openai package: pip install openai") from None
     try:
         client = openai.OpenAI(timeout=_TIMEOUT)
     except openai.OpenAIError:

@@ -127,7 +127,7 @@ def _sent(call: ModelCall, route: str, tokens: int) -> None:
     if report(
         run, "failed-reset", path, cause, executor=call.participant, wasted=tokens, estimated=True, detail=detail
     ):
-        call.stale = True
+        call.stale_tokens += tokens
         run.plans.failed[call.participant] = path
         if run.plans.unproven.get(call.participant) == []:
             run.plans.unproven[call.participant].append(path)

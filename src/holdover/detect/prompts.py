@@ -69,7 +69,7 @@ class ModelCall:
     first_in_plan: bool = False
     context: tuple[tuple[int, int], ...] = ()
     context_grew: bool = False
-    stale: bool = False  # it was sent something from before the latest reset
+    stale_tokens: int = 0  # what it was sent from before the latest reset
 
 
 def estimated_tokens(characters: int) -> int:

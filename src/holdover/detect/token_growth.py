@@ -40,6 +40,8 @@ def check(call: ModelCall, reply: Reply, plans: Plans) -> None:
         plans.number, tokens, call.characters, call.context, rises, first_tokens
     )
     if rises >= _RISES:
+        if call.stale_tokens:  # the same tokens, which count once
+            run.wasted["failed-reset"] -= call.stale_tokens
         basis = ", estimated from the prompt's size" if estimated else ""
         report(
             run,

@@ -1,7 +1,7 @@
 """What every hook shares: the current run, and the guarded steps of a run's life."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
@@ -38,11 +38,14 @@ class Observer:
         self.watcher = watcher
         self.outputs = outputs
         self.sight = watcher.sight
+        self.before_first_run: list[Callable[[], None]] = []
         # Filled by finalizers, which may run at any point, even inside holdover.
         self.dropped: deque[tuple[Run, Visit | None]] = deque()
 
     def add_scope(self, call: Call) -> Call:
         tenant, conversation = scopes.current.get()
+        while self.before_first_run:  # here, since an agent makes its span as soon as it is called
+            self.before_first_run.pop()()
         if entries := baggage.get_all():
             settings = self.watcher.settings
             tenant = tenant or _text(entries.get(settings.tenant_key))

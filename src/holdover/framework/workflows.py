@@ -1,5 +1,6 @@
 """Hooks on a workflow's run, graph or functional."""
 
+import asyncio
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -16,6 +17,8 @@ from holdover.health import guarded
 from holdover.records import Outcome
 
 _ENDINGS: dict[str, Outcome] = {"IDLE": "completed", "IDLE_WITH_PENDING_REQUESTS": "waiting", "FAILED": "failed"}
+
+_MOST_SLICES = 20
 
 Wrapped = Callable[..., Any]
 
@@ -153,9 +156,23 @@ class _Events:
 async def _prepare(observer: Observer, run: Run, call: Call) -> None:
     if call.checkpoint is not None and run.runner:
         return  # the check waits for the restore, which replaces much of the state
+    for _ in range(_MOST_SLICES):
+        if "unread" not in run.unchecked:
+            break
+        await asyncio.sleep(0)
+        _read_on(observer, run)
     if run.contract and run.contract.reset == "before-task" and not call.resumes:
         await renewal.before_task(observer, run)
     observer.started(run)
+
+
+@guarded
+def _read_on(observer: Observer, run: Run) -> None:
+    """A write can only be found in what was read before it, so a huge collection is read in slices first."""
+    del run.unchecked["unread"]
+    for view in run.views.values():
+        if "unread" in view.snapshot.unchecked:
+            observer.sight.look(run, view)
 
 
 def _unlock(workflow: Any) -> None:

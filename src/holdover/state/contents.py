@@ -14,6 +14,7 @@ class Contents:
     texts: list[str] = field(default_factory=list)
     messages: int = 0
     sessions: int = 0
+    cut: bool = False
 
     @property
     def tokens(self) -> int:
@@ -46,6 +47,7 @@ def contents(value: object, most: int = 20_000) -> Contents:
                 queue += islice(chain.from_iterable(shape.chunks(item, 0)), room)
         except RuntimeError:  # another thread is writing to it
             continue
+    found.cut = len(queue) >= most
     return found
 
 
@@ -72,4 +74,4 @@ def describe(value: object, found: Contents) -> str:
         kind = f"{found.messages:,} message{'s' * (found.messages != 1)}"
     elif size is not None:
         kind = f"{kind} of {size:,} item{'s' * (size != 1)}"
-    return f"{kind}, about {found.tokens:,} tokens" if found.tokens > 1 else kind
+    return f"{kind}, {'over' if found.cut else 'about'} {found.tokens:,} tokens" if found.tokens > 1 else kind

@@ -153,7 +153,8 @@ class Walk(Struct, eq=False):
             unread = chunk_count(shape, size) - len(chunks)
             work = (self._work - began) * (len(chunks) + unread) // len(chunks)
             probe = _probe(value, shape, size)
-            table = tables.Table(probe, [*chunks, *[None] * unread], digest, work, self.plain, self.look, not unread)
+            table = tables.Table(probe, chunks + [0] * unread, digest, work, self.plain, self.look, not unread)
+            table.unread = unread
             tables.remember(id(value), table)
             self._paced_since(began, table)
         return digest
@@ -172,7 +173,7 @@ class Walk(Struct, eq=False):
         self.plain = table.plain = self.plain and table.plain
         self.late |= table.late
         if not table.complete:
-            self.unchecked = self.unchecked or "deferred"
+            self.unchecked = self.unchecked or ("unread" if table.unread else "deferred")
 
     def _reader(self, value: Any, shape: Shape, depth: int) -> Callable[[int], Callable[[], tuple[int, int]]]:
         def read_from(first: int) -> Callable[[], tuple[int, int]]:
@@ -213,7 +214,7 @@ class Walk(Struct, eq=False):
 
     def _is_plain(self, level: list[Any]) -> bool:
         """Whether marshal can take it: only built-in data, with no cycle or sharing that would blow up."""
-        for _ in range(8):
+        for depth in range(8):
             kinds = set(map(id, map(type, level)))
             if not kinds <= _PLAIN_IDS:
                 return False
@@ -221,7 +222,8 @@ class Walk(Struct, eq=False):
             only_atoms = kinds <= ATOM_IDS
             if extent > (64 * _LONG_TEXT if only_atoms else _LONG_TEXT):
                 return False
-            self._spend(len(level) + extent // 128 if only_atoms else 2 * len(level))
+            # Deeper levels lie near their parents in memory, and so are cheaper.
+            self._spend(len(level) * (2 if depth else 3) // 3 + (extent // 128 if only_atoms else 0))
             if only_atoms:
                 return True
             level = get_referents(*level)

@@ -1,0 +1,52 @@
+"""The tests on other releases. `nox` runs the whole matrix; CI runs `nox -s oldest`."""
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+
+TOOLS = [
+    "pytest",
+    "pytest-asyncio",
+    "pytest-timeout",
+    "pytest-xdist",
+    "hypothesis",
+    "numpy",
+    "fastapi",
+    "httpx",
+    "uvicorn",
+]
+# The tests that exercise the framework. The others do not depend on its release.
+TESTS = [
+    f"tests/{name}" for name in ("state", "runs", "hooks", "enforcement", "model", "cases", "check", "plugin", "cli")
+]
+NEWEST = ["agent-framework-orchestrations", "agent-framework-openai", "agent-framework-declarative"]
+RELEASES = {
+    "core-1.20": [
+        *("agent-framework-core==1.20.0", "agent-framework-orchestrations==1.3.0", "agent-framework-openai"),
+        "opentelemetry-sdk==1.45.*",
+    ],
+    "full-package": ["agent-framework", *NEWEST],
+}
+
+
+def run_tests(session, *packages):
+    session.install("-e", ".", *TOOLS, *packages)
+    session.run("pytest", "-q", "-n", "2", *(session.posargs or TESTS))
+
+
+@nox.session(python="3.11")
+def oldest(session):
+    """Each dependency at its declared lower bound."""
+    session.install("--resolution", "lowest-direct", "-e", ".[demo]")
+    run_tests(session, "agent-framework-openai==1.13.0")
+
+
+@nox.session(python=["3.11", "3.12", "3.13"])
+def newest(session):
+    run_tests(session, *NEWEST)
+
+
+@nox.session(python="3.11")
+@nox.parametrize("release", list(RELEASES), ids=list(RELEASES))
+def beside(session, release):
+    run_tests(session, *RELEASES[release])
