@@ -1,0 +1,49 @@
+"""Looks for other tasks' canaries in what belongs to one task alone.
+
+What several tasks reach is left to holdover's watching, which can tell a store that is split by
+tenant or session from one that is not.
+"""
+
+from typing import Any
+
+from holdover.framework.isolation.tasks import Ledger, Sighting, Task
+from holdover.state.shapes import ATOM_IDS, Form, shape_of
+
+_MOST_OBJECTS = 200_000
+
+
+def search(ledger: Ledger) -> list[Sighting]:
+    reached: dict[int, tuple[Task, object]] = {}  # the objects are kept, so that no address is reused
+    shared: set[int] = set()
+    found: list[tuple[Sighting, tuple[int, ...]]] = []
+    for task in ledger.tasks.values():
+        queue: list[tuple[Any, str, tuple[int, ...]]] = [(root, "", ()) for root in task.roots]
+        for value, path, above in queue:
+            if type(value) is str:
+                found += [(Sighting(owner, task, "state", path), above) for owner in ledger.owners([value]) - {task}]
+            elif id(value) in reached:
+                if reached[id(value)][0] is not task:
+                    shared.add(id(value))
+            elif id(type(value)) not in ATOM_IDS:
+                reached[id(value)] = (task, value)
+                if len(queue) > _MOST_OBJECTS:
+                    ledger.note(f"only the first {_MOST_OBJECTS:,} objects of state were searched for canaries")
+                    continue
+                # Two names, the executor's and its field's, are the program's own words; deeper keys may be data.
+                inside = (*above, id(value))
+                queue += [
+                    (part, f"{path}.{name}".lstrip(".") if name and len(above) < 2 else path, inside)
+                    for name, part in _parts(value)
+                ]
+    return [sighting for sighting, above in found if shared.isdisjoint(above)]
+
+
+def _parts(value: object) -> list[tuple[Any, Any]]:
+    shape = shape_of(type(value))
+    if shape.read_texts:
+        return [("", text) for text in shape.read_texts(value)]
+    if shape.form in (Form.EQUIPMENT, Form.OBJECT):
+        return list(shape.read(value).items())
+    if shape.form in (Form.SEQUENCE, Form.MAPPING, Form.SET):
+        return [("", item) for item in shape.read(value)]
+    return []
