@@ -1,4 +1,7 @@
-"""holdover finds state that outlives its task in programs built on Microsoft Agent Framework."""
+"""holdover finds state that outlives its task in programs built on Microsoft Agent Framework.
+
+PYTEST_DONT_REWRITE: `holdover run -m pytest` imports this before pytest would.
+"""
 
 from __future__ import annotations
 

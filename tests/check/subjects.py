@@ -1,11 +1,21 @@
 """Programs for `holdover check` to check. The real OpenAI clients get a local address from the tests."""
 
 import asyncio
+import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_framework import Agent, Executor, WorkflowBuilder, WorkflowContext, executor, handler, response_handler
+from agent_framework import (
+    Agent,
+    Executor,
+    WorkflowBuilder,
+    WorkflowContext,
+    executor,
+    handler,
+    response_handler,
+    workflow,
+)
 from agent_framework.openai import OpenAIChatClient, OpenAIChatCompletionClient
 from agent_framework.orchestrations import GroupChatBuilder, HandoffBuilder, MagenticBuilder
 from pydantic import BaseModel
@@ -140,3 +150,27 @@ def exits():
 
 def hangs():
     return graph(Step(lambda *_: asyncio.Event().wait()))
+
+
+def quotes_a_customer():
+    @executor
+    async def look_up(text: str, ctx: WorkflowContext) -> None:
+        raise LookupError("no account for " + "Ada Example".lower())
+
+    return graph(look_up)
+
+
+def parses_json():
+    @executor
+    async def parse(text: str, ctx: WorkflowContext[None, str]) -> None:
+        await ctx.yield_output(json.loads((await agent().run(text)).text)["summary"])
+
+    return graph(parse)
+
+
+front = fresh().as_agent()
+
+
+@workflow
+async def functional(text: str) -> str:
+    return swap(text)

@@ -104,3 +104,17 @@ def test_live_uses_the_real_client(check):
 def test_bad_input(check):
     assert "has no attribute 'absent'" in check("absent", status=2)
     assert "must hold {canary}" in check("fresh", "--input", "hello", status=2)
+
+
+def test_a_handlers_error_is_named_but_not_quoted(check):
+    said = check("quotes_a_customer", status=3)
+    assert "LookupError at subjects.py:" in said and "ada example" not in said
+
+
+def test_a_reply_template_drives_a_program_that_parses_the_answer(check):
+    check("parses_json", "--reply", '{"summary": "{canary}"}', status=0)
+
+
+@pytest.mark.parametrize("name", ["front", "functional"])
+def test_other_kinds_of_workflow_leak_too(check, name):
+    assert "one after another LEAK" in check(name, status=66)

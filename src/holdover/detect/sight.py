@@ -16,7 +16,7 @@ _STEPS = 24  # suspensions of one handler that are looked at from both sides whe
 
 class Sight:
     def __init__(self, provenance: Provenance) -> None:
-        self._provenance = provenance
+        self.provenance = provenance
         self.blame = Blame()
         self.live: dict[Run, None] = {}
 
@@ -55,7 +55,7 @@ class Sight:
                     and (actor.witnessed or not (place.program or holder.mixed))
                 ):
                     by = Writer(run.stamp, actor.executor, run.keys)
-            marks.apply(change, by or partial(self.blame.of, view=view, run=run, actor=actor), self._provenance)
+            marks.apply(change, by or partial(self.blame.of, view=view, run=run, actor=actor), self.provenance)
         for reason in snapshot.unchecked:
             run.unchecked[reason] = run.unchecked.get(reason, 0) + 1
         view.snapshot, view.fingerprint, view.pauses = snapshot, None, run.pauses

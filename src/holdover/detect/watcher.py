@@ -22,6 +22,7 @@ from holdover.detect.runs import Call, Instance, Plans, Run, RunForm
 from holdover.detect.service_carryover import ServiceIds
 from holdover.detect.sight import Sight
 from holdover.detect.tasks import Stamp, Task, new_id
+from holdover.health import guarded
 from holdover.records import Outcome, RunRecord, Start
 from holdover.state import fingerprint, holders
 
@@ -37,6 +38,12 @@ class Watcher:
         self.service = ServiceIds()
         self.checkpoints = checkpoints.Checkpoints()
         self._drawn: set[str] = set()
+
+    @guarded
+    def forget_texts(self) -> None:
+        """Forgets where texts and service ids came from, but not who wrote what state."""
+        self.provenance = self.sight.provenance = Provenance()
+        self.service = ServiceIds()
 
     @staticmethod
     def instance(obj: object, form: RunForm, name: Callable[[], str]) -> Instance:

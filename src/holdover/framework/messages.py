@@ -9,7 +9,7 @@ from holdover.detect.prompts import INPUT, INSTRUCTIONS, Piece, Prompt, Reply
 from holdover.detect.provenance import Origin
 from holdover.state.contents import contents
 
-_SERVICE_ID_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
+SERVICE_ID_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
 _LOCAL_HISTORY = "agent_framework_local_history_persistence"  # stands in for an id; no service sees it
 _ATTRIBUTION = "_attribution"  # which provider supplied a message
 _UNATTRIBUTED: Mapping[str, Any] = {}
@@ -76,7 +76,7 @@ def prompt_of(
         return named + [INPUT] * (count - len(named))
 
     keys = list(map(hash, texts))
-    service_id = next(filter(None, map(service_id_in, map(options.get, _SERVICE_ID_OPTIONS))), None)
+    service_id = next(filter(None, map(service_id_in, map(options.get, SERVICE_ID_OPTIONS))), None)
     return Prompt(texts, keys, piece, sources, origin, literals, service_id, keys[count - 1] if count else None)
 
 

@@ -86,14 +86,15 @@ class Patches:
         self._observer = observer
         self._handles: dict[int, tuple[weakref.ref[Any], str, weakref.ref[Any]]] = {}
         self._enabled = [True]  # emptied at the end, so that a wrapper that cannot be taken out passes calls through
-        self._modules: set[str] = set()
+        self._modules: set[ModuleType] = set()
         self.clients: set[int] = set()
 
     @guarded
     def patch_module(self, module: ModuleType) -> None:
-        if module.__name__ in self._modules:
+        if module in self._modules:
             return
-        self._modules.add(module.__name__)
+        self._modules.add(module)
+        _ever_loaded.add(module)
         for hook in HOOKS:
             if hook.module == module.__name__:
                 try:
@@ -133,6 +134,8 @@ class Patches:
 
 _installed: Patches | None = None
 _awaited: set[str] = set()
+# A test runner may take a module out of sys.modules while the framework goes on handing out its classes.
+_ever_loaded: set[ModuleType] = set()
 
 
 def install(observer: Observer) -> None:
@@ -140,6 +143,8 @@ def install(observer: Observer) -> None:
     global _installed
     _installed = Patches(observer)
     shapes.add_rule(layout.shape_for)
+    for module in list(_ever_loaded):
+        _installed.patch_module(module)
     for name in dict.fromkeys(hook.module for hook in HOOKS):
         if name in sys.modules:
             _installed.patch_module(sys.modules[name])

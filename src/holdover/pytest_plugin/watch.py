@@ -47,8 +47,7 @@ class Watch:
         self._start()  # the last test may have called uninstrument()
         if self._heard:
             # Tests reuse literal texts and made-up service ids, so meeting one again proves nothing.
-            for table in (self._heard.watcher.provenance, self._heard.watcher.service):
-                vars(table).update(vars(type(table)()))
+            self._heard.watcher.forget_texts()
 
     def end(self) -> None:
         self._label = None

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import os
 import sys
+import traceback
 import typing
 from functools import reduce
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 from holdover import health
 from holdover.errors import HoldoverError
+from holdover.framework import layout
 from holdover.framework.isolation import samples
 from holdover.framework.isolation.tasks import Ledger, Task
 from holdover.state.contents import contents
@@ -26,10 +28,14 @@ class CannotDrive(Exception):
 
 
 def explain(error: BaseException) -> str:
-    """With the message, which is about made-up input and is usually the whole reason."""
+    """Its type and place; and its message only if that is about code, since a handler's may quote real data."""
     if isinstance(error, CannotDrive):
         return str(error)
-    return health.describe(error).partition(" < ")[0] + ": " + str(error).strip().partition("\n")[0][:300]
+    raised_in = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
+    from_framework = layout.is_frameworks(raised_in) and error.__cause__ is None
+    about_code = isinstance(error, ImportError | SyntaxError | NameError | AttributeError) or raised_in == __name__
+    said = str(error).strip().partition("\n")[0][:300] if from_framework or about_code else ""
+    return ": ".join(filter(None, (health.describe(error).partition(" < ")[0], said)))
 
 
 def load(name: str) -> Any:
