@@ -7,6 +7,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
@@ -21,23 +22,33 @@ missing_hooks: set[str] = set()
 _logged: set[str] = set()
 _spent = 0.0
 _lock = threading.RLock()
+_NO_LOCK = nullcontext()
 
 
 def guarded(function: Callable[P, R]) -> Callable[P, R | None]:
     """Runs one step of holdover at a time, times it, and turns a fault in it into None."""
+    return _guard(function, locked=True)
 
+
+def contained(function: Callable[P, R]) -> Callable[P, R | None]:
+    """As `guarded`, without the lock: for a step that calls the program's exporters or log handlers."""
+    return _guard(function, locked=False)
+
+
+def _guard(function: Callable[P, R], *, locked: bool) -> Callable[P, R | None]:
     @wraps(function)
     def guard(*args: P.args, **kwargs: P.kwargs) -> R | None:
         global _spent
-        with _lock:
-            began = time.perf_counter()
+        with _lock if locked else _NO_LOCK:
+            began, before = time.perf_counter(), _spent
             try:
                 return function(*args, **kwargs)
             except Exception as error:
                 failed("internal", f"internal error in {function.__name__}: {describe(error)}")
                 return None
             finally:
-                _spent += time.perf_counter() - began
+                # A guard inside this one has counted part of the time already.
+                _spent = max(_spent, before + time.perf_counter() - began)
 
     return guard
 

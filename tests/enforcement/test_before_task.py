@@ -10,6 +10,7 @@ from agent_framework import (
     AgentExecutor,
     AgentSession,
     Executor,
+    InMemoryCheckpointStorage,
     Message,
     WorkflowBuilder,
     WorkflowContext,
@@ -284,3 +285,49 @@ async def test_without_the_contract_nothing_is_reset(watch):
     await serve(chain(step))
     await serve(remembering())
     assert (step.seen, watch.resets) == ([FIRST, SECOND], [])
+
+
+async def test_a_late_answer_does_not_make_the_workflow_that_tasks_again(start_watching):
+    watch, flow = start_watching(CONTRACT), chain(ask := Ask())
+    with holdover.scope(conversation="a"):
+        (request,) = (await flow.run(FIRST)).get_request_info_events()
+    await flow.run(SECOND)
+    with holdover.scope(conversation="a"):
+        with pytest.raises(ValueError, match=request.request_id):
+            await flow.run(responses={request.request_id: True})
+        await flow.run("once more")
+    assert (ask.draft, len(watch.resets), watch.findings) == ("once more", 2, [])
+
+
+async def test_another_tasks_state_is_reset_before_a_checkpoint_is_restored(start_watching):
+    watch, storage = start_watching(CONTRACT), InMemoryCheckpointStorage()
+    flow = chain(Ask(), checkpoint_storage=storage)
+    (request,) = (await flow.run(FIRST)).get_request_info_events()
+    paused = (await storage.get_latest(workflow_name="flow")).checkpoint_id
+    await flow.run(SECOND)
+    resumed = await flow.run(checkpoint_id=paused, responses={request.request_id: True})
+    assert SECOND not in resumed.get_outputs()
+    assert watch.findings == []
+
+
+async def test_a_failed_runs_other_handlers_do_not_write_after_the_reset(start_watching):
+    async def fail(step, text, ctx):
+        if text == FIRST:
+            raise ConnectionError
+
+    async def note_late(step, text, ctx):
+        await asyncio.sleep(0.1)
+        step.seen.append(text)
+
+    watch, start, slow = start_watching(CONTRACT), Step(id="start"), Tidy(note_late, "slow", seen=[])
+    flow = WorkflowBuilder(start_executor=start, name="flow").add_fan_out_edges(start, [Step(fail), slow]).build()
+    with pytest.raises(ConnectionError):
+        await flow.run(FIRST)
+    await flow.run(SECOND)
+    assert (slow.seen, watch.findings) == ([SECOND], [])
+
+
+async def test_a_nested_workflow_is_reset_under_its_own_contract(start_watching):
+    watch, inner = start_watching(CONTRACT), chain(Tidy(remember, seen=[]))
+    await serve(lambda: chain(WorkflowExecutor(inner, id="sub", allow_direct_output=True), name="outer"))
+    assert ([reset.workflow for reset in watch.resets], watch.findings) == (["flow"], [])

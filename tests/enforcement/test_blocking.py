@@ -5,7 +5,7 @@ import pickle
 import sqlite3
 
 import pytest
-from agent_framework import Agent, AgentExecutor
+from agent_framework import Agent, AgentExecutor, WorkflowExecutor
 from agent_framework.orchestrations import MagenticBuilder
 from offline import OfflineModel, StallingManager
 from support.flows import FIRST, SECOND, Step, chain, named, remember, serve, writer
@@ -96,3 +96,27 @@ async def test_an_allowed_path_is_not_blocked(start_watching):
     step = Step(remember, seen=[])
     await serve(chain(step))
     assert step.seen == [FIRST, SECOND]
+
+
+@pytest.mark.parametrize("gate", [asyncio.Lock, asyncio.Semaphore])
+async def test_a_handler_that_is_stopped_while_it_waits_for_a_lock_passes_the_lock_on(start_watching, gate):
+    async def guarded_note(step, text, ctx):
+        async with step.gate:
+            await asyncio.sleep(0.005)
+            step.seen.append(text)
+
+    start_watching(BLOCK)
+    shared = {"gate": gate(), "seen": []}
+    runs = (chain(Step(guarded_note, **shared)).run(FIRST) for _ in range(4))
+    results = await asyncio.wait_for(asyncio.gather(*runs, return_exceptions=True), 30)
+    assert [isinstance(result, holdover.LeakError) for result in results] == [False, True, True, True]
+    assert not shared["gate"].locked()
+
+
+async def test_a_nested_workflow_is_held_to_its_own_contract(start_watching):
+    start_watching(BLOCK)
+    step = Step(remember, seen=[])
+    inner = chain(step)
+    with pytest.raises(holdover.LeakError):
+        await serve(lambda: chain(WorkflowExecutor(inner, id="sub", allow_direct_output=True), name="outer"))
+    assert step.seen == [FIRST]

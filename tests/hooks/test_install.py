@@ -1,10 +1,13 @@
 """Every order of importing, hooking and unhooking."""
 
+import copy
 import functools
 import os
 import subprocess
 import sys
 import textwrap
+import threading
+from unittest import mock
 
 import pytest
 import wrapt
@@ -160,3 +163,33 @@ def test_a_bad_contract_stops_instrument(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(holdover.ConfigError, match="rest"):
         holdover.instrument()
+
+
+def test_a_hooked_method_can_be_copied(watch):
+    front = writer(OfflineModel()).as_agent()
+    assert copy.copy(front.run).__self__ is front
+    assert copy.deepcopy({"route": front.run}, {id(front): front})["route"].__self__ is front
+
+
+async def test_a_client_that_is_first_seen_under_a_mock_is_watched_afterwards(watch):
+    class Model(OfflineModel):
+        pass
+
+    with mock.patch.object(Model, "_inner_get_response", lambda *a, **k: OfflineModel._inner_get_response(*a, **k)):
+        await writer(Model()).run("hello")
+    await serve(writer(Model()))
+    assert "prompt-leak" in watch.kinds
+
+
+async def test_a_slow_log_handler_does_not_hold_up_other_threads(watch, monkeypatch):
+    passed = []
+
+    def warning(*args):
+        thread = threading.Thread(target=health.guarded(lambda: passed.append(True)))
+        thread.start()
+        thread.join(5)
+        passed.append(False)
+
+    monkeypatch.setattr(health.logger, "warning", warning)
+    await serve(remembering())
+    assert passed == [True, False]

@@ -4,7 +4,7 @@ import contextlib
 import types
 
 import pytest
-from agent_framework import Agent, AgentExecutor, AgentSession, Content, Message
+from agent_framework import Agent, AgentExecutor, AgentSession, Content, InMemoryHistoryProvider, Message
 from offline import OfflineModel
 from opentelemetry.sdk._logs import LoggerProvider
 from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
@@ -73,3 +73,15 @@ async def test_no_output_holds_the_secret(start_watching, tmp_path, caplog, on_l
     }
     assert all(outputs.values())
     assert [name for name, output in {**outputs, "errors": errors}.items() if SECRET in str(output)] == []
+
+
+@pytest.mark.parametrize(("source", "shown"), [(f"memory-{SECRET}", "<key>"), (None, "long-term memory")])
+async def test_a_providers_id_is_shown_only_if_it_is_written_in_the_code(watch, source, shown):
+    model = OfflineModel()
+    memory = InMemoryHistoryProvider(source or "long-term memory")
+    agent = Agent(client=model, context_providers=[memory, InMemoryHistoryProvider("audit")])
+    session = agent.create_session()
+    for text in ("Book a table for four.", "Make that six."):
+        await agent.run(text, session=session)
+    assert [finding.sources for finding in watch.findings] == [(shown, "audit")]
+    assert SECRET not in repr(watch.findings)

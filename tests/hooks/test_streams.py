@@ -5,6 +5,7 @@ import contextlib
 import gc
 import inspect
 import warnings
+import weakref
 
 import pytest
 from agent_framework import Agent, Workflow
@@ -180,3 +181,20 @@ async def test_what_a_dropped_run_left_is_carried(watch):
     flow._runner.context._messages.clear()  # or the framework refuses the next run
     await flow.run(SECOND)
     assert {"step.last", "workflow.unread_events"} <= watch.paths
+
+
+async def test_a_dropped_stream_that_its_own_handler_refers_to_is_collected(watch):
+    class Connection:
+        async def open(self):
+            self.stream = chain(Step(lambda *_: self)).run(FIRST, stream=True)
+            await anext(aiter(self.stream))
+
+    connection = Connection()
+    await connection.open()
+    reference = weakref.ref(connection)
+    del connection
+    for _ in range(2):
+        gc.collect()
+        await asyncio.sleep(0.01)
+    assert reference() is None
+    assert [run.outcome for run in watch.runs] == ["dropped"]

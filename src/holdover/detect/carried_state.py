@@ -5,9 +5,9 @@ from typing import Any
 from holdover.detect import contract_breach
 from holdover.detect.findings import report, where
 from holdover.detect.marks import Mark
-from holdover.detect.runs import Cause, Inherited, Instance, Run, View
-from holdover.detect.tasks import worst
-from holdover.state import digest
+from holdover.detect.runs import Cause, Inherited, Instance, Run, View, Visit
+from holdover.detect.tasks import Task, worst
+from holdover.state import code, digest
 from holdover.state.cells import Place
 from holdover.state.contents import contents, describe
 
@@ -38,6 +38,8 @@ def foreign(run: Run, view: View, *, starting: bool) -> list[Held]:
     marked = held(view)
     # What is filed under a session, conversation or tenant is out of the others' way, with all that is in it.
     filed = tuple(f"{place.path_to(name)}." for place, name, mark, _ in marked if mark.partition is not None)
+    # A nested workflow that has a contract of its own is checked under that, when it runs.
+    filed += tuple(f"{place.path}." for place in view.snapshot.places[1:] if _has_contract(run, place.holder.facts))
     for place, name, mark, value in marked:
         if filed and place.path_to(name).startswith(filed):
             continue
@@ -53,11 +55,32 @@ def foreign(run: Run, view: View, *, starting: bool) -> list[Held]:
             if not (starting and layer.writer.state == "live")
             and (layer.partition is None or layer.partition in map(hash, run.keys))
         ]
-        if others:
+        if others and (place.route == "own" or _is_used(run, view, place.path_to(name))):
             writer = worst([layer.writer for layer in others], run.task)
             path = place.path_to(name)
             found[path] = (path, place, next(layer for layer in others if layer.writer is writer), value)
     return outermost(found)
+
+
+def _has_contract(run: Run, facts: object) -> bool:
+    return isinstance(facts, Instance) and facts.form != "agent" and facts.name in run.settings.workflow
+
+
+def _is_used(run: Run, view: View, path: str) -> bool:
+    """Whether the run's code names each attribute on the way. An application's object holds much that no run uses."""
+    bodies = [body for each in run.views.values() for body in each.snapshot.code()]
+    named = set[str]().union(*(code.names(body).used for body in bodies), *map(code.constants, bodies))
+    for place in _above(view, path):
+        name = path[len(place.path) + 1 :].partition(".")[0]
+        if (
+            place.plain_object
+            and place.route != "own"
+            and name
+            and name in (place.holder.cells or ())
+            and name not in named
+        ):
+            return False
+    return True
 
 
 def outermost(found: dict[str, Held]) -> list[Held]:
@@ -70,6 +93,20 @@ def check(run: Run, view: View, *, starting: bool) -> None:
             run.permitted[path] = None
         else:
             found(run, view, (path, place, mark, value), _cause(run, view, path, place, mark))
+
+
+def check_stragglers(run: Run, visits: list[Visit]) -> None:
+    """Older releases let a failed run's other handlers go on, and what they send lands in the next run."""
+    for visit in visits:
+        path = f"{visit.executor}.running_handler"
+        if not run.task.includes(visit.run.task) and report(
+            *(run, "failed-reset" if run.contract and run.contract.reset == "before-task" else "carried-state", path),
+            _reused(run, run.instance, visit.run.task),
+            executor=visit.executor,
+            writer=visit.run.stamp,
+            detail="a handler of the last task is still running",
+        ):
+            run.carried[path] = visit.executor
 
 
 def found(run: Run, view: View, state: Held, cause: Cause, kind: Any = "carried-state") -> bool:
@@ -107,14 +144,14 @@ def _cause(run: Run, view: View, path: str, place: Place, mark: Mark) -> Cause:
         key = (place.route, site, path.partition(".")[2])
         return Cause(_one_key(place, key), cause.format(site=where(site)), f"{fix}, {_allow_it(path)}")
     if run.instance.form != "agent" and (run.reused or mark.writer.instance == run.instance.id):
-        return _reused(run.instance, run.task.crosses(mark.writer.task))
+        return _reused(run, run.instance, mark.writer.task)
     above = _above(view, path)
     shared = next((each for each in above if each.holder.mixed), place)
     if run.instance.form == "agent" and shared is above[0] and len(above) > 1:
         shared = next((each for each in above[1:] if each.holder.mixed), place)  # an agent is meant to be shared
     site = shared.holder.site
     if isinstance(shared.holder.facts, Instance) and shared.holder.facts.form != "agent":
-        return _reused(shared.holder.facts, run.task.crosses(mark.writer.task))
+        return _reused(run, shared.holder.facts, mark.writer.task)
     if shared is above[0] and run.instance.form == "workflow":
         cause = f"the executor {view.path} built at {where(site)} serves more than one task"
         return Cause(
@@ -138,9 +175,11 @@ def _one_key(place: Place, key: tuple[object, ...]) -> tuple[object, ...]:
     return tuple(place.holder.cause)
 
 
-def _reused(instance: Instance, crossed: bool) -> Cause:
+def _reused(run: Run, instance: Instance, writer: Task) -> Cause:
     cause = f"the workflow built at {where(instance.built)} is used for more than one task"
-    fix = 'or set reset = "before-task" in its contract' if crossed else _NAME_IT
+    fix = 'or set reset = "before-task" in its contract' if run.task.crosses(writer) else _NAME_IT
+    if run.contract and run.contract.reset == "before-task":
+        fix = "since a reset cannot clear what a run that is still going, or resuming, may need"
     return Cause(("workflow", instance.name, instance.built), cause, f"build it for each task, {fix}")
 
 

@@ -9,6 +9,7 @@ from holdover.detect.findings import report, where
 from holdover.detect.prompts import INPUT, ModelCall, Piece, Prompt, estimated_tokens
 from holdover.detect.provenance import Origin
 from holdover.detect.runs import Cause
+from holdover.state import code
 
 SERVICE = "service"
 
@@ -177,6 +178,7 @@ def _given_once(call: ModelCall, origin: Origin | None) -> bool:
 
 
 def _report(call: ModelCall, prompt: Prompt, how: str, sources: tuple[str, str], copies: Sequence[int]) -> None:
+    sources = (code.shown_id(sources[0]), code.shown_id(sources[1]))
     run = call.run
     first, second = (
         {INPUT: "the agent's input", SERVICE: "the service-side conversation"}.get(source, f"the provider {source}")

@@ -9,6 +9,7 @@ from holdover.detect.findings import report, where
 from holdover.detect.prompts import INPUT, ModelCall, Piece, Prompt, Reply, estimated_tokens
 from holdover.detect.runs import Cause, Plans, Run, View
 from holdover.records import ResetRecord
+from holdover.state import code
 from holdover.state.contents import contents, describe
 
 _FIX = (
@@ -78,7 +79,9 @@ def check_prompt(call: ModelCall, prompt: Prompt, plans: Plans) -> None:
     if stale:
         source = prompt.piece(stale[-1]).source
         resent = [i for i in range(stale[-1] + 1) if prompt.piece(i).source == source] if source != INPUT else stale
-        _sent(call, f"prompt.{source}", estimated_tokens(sum(len(prompt.texts[index]) for index in resent)))
+        _sent(
+            call, f"prompt.{code.shown_id(source)}", estimated_tokens(sum(len(prompt.texts[index]) for index in resent))
+        )
 
 
 def _is_context(piece: Piece) -> bool:
@@ -147,16 +150,19 @@ def cause_for(run: Run, executor: str) -> Cause:
     return Cause(("reset", run.instance.name, run.instance.built, executor), cause, _FIX)
 
 
-def prove_before_task(run: Run, views: list[View], discarded: int) -> None:
+def prove_before_task(run: Run, views: list[View], discarded: int, running: list[str]) -> None:
     """Names what other tasks wrote that is still there after the contract's reset."""
-    left = []
+    left = [f"{executor}.running_handler" for executor in running]
     for view in views:
         for state in carried_state.foreign(run, view, starting=True):
-            path, _, mark, _ = state
+            path, place, mark, _ = state
+            fix = f"clear it in a reset() method of {view.path}"
+            if place.program and "._agent." in path:  # the executor is the framework's
+                fix = f"keep what {place.path} stores in the session's state"
             cause = Cause(
                 ("before-task", run.instance.name, view.path),
                 f"nothing clears {path} before a new task starts on the workflow built at {where(run.instance.built)}",
-                f"give {view.path} a reset() method that clears it, or allow the path in the contract",
+                f"{fix}, or allow the path in the contract",
             )
             if not run.permits(mark.writer.task) and carried_state.found(run, view, state, cause, "failed-reset"):
                 left.append(path)

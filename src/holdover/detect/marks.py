@@ -13,6 +13,7 @@ from holdover.detect.tasks import Stamp, Task, new_id, one_of
 from holdover.state import digest, writes
 from holdover.state.cells import Change
 from holdover.state.contents import contents, size_of
+from holdover.state.snapshot import Snapshot
 
 clock = count()  # orders writes and checkpoints
 
@@ -71,11 +72,26 @@ def apply(change: Change, writer: Writer | WriterOf, provenance: Provenance) -> 
         marks[change.name] = mark
 
 
-def is_nobodys(value: object, run: Run) -> bool:
-    """Whether something that was loaded on first use looks like reference data, and not like an id or a history."""
+def hand_over(view: View, writer: Stamp) -> None:
+    for place in view.snapshot.places:
+        for mark in (place.holder.marks or {}).values() if not place.program else ():
+            mark.writer, mark.earlier = writer, None
+
+
+def is_setting_up(change: Change, snapshot: Snapshot, run: Run) -> bool:
+    """Whether it was loaded on first use, and looks like reference data and not like an id or a history."""
+    name, value = (
+        change.name if type(change.name) is str and change.name else change.place.path.rpartition(".")[2],
+        change.value,
+    )
+    role = writes.set_up_as(snapshot.code_that_uses(name), name)
+    if role != "data":
+        return role == "flag"
     if issubclass(type(value), int | float) or (type(value) is str and " " not in value):
         return False
     found = contents(value, 2_000)
+    if not run.keys.isdisjoint(found.texts):
+        return False
     return (
         not found.messages and not found.sessions and not any(words.within(text, run.own_text) for text in found.texts)
     )
@@ -154,7 +170,7 @@ def _may_write(view: View, change: Change, run: Run, *, all_code: bool = False) 
     place = view.place_of(change.place.holder) or change.place
     if not place.program:
         return True
-    functions = [body for each in (run.views.values() if all_code else (view,)) for body in each.snapshot.code]
-    if writes.may_write(functions, [*place.path.split(".")[1:], change.name]):
+    functions = [body for each in (run.views.values() if all_code else (view,)) for body in each.snapshot.code()]
+    if writes.may_write(functions, place.path.split(".")[1:] + ([change.name] if change.name else [])):
         return True
     return not change.late and any(words.within(text, run.own_text) for text in contents(change.value, 2_000).texts)

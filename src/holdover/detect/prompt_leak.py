@@ -9,6 +9,7 @@ from holdover.detect.prompts import INPUT, INSTRUCTIONS, ModelCall, Prompt, Repl
 from holdover.detect.provenance import Provenance
 from holdover.detect.runs import Cause, Inherited, Run
 from holdover.detect.tasks import Stamp, worst
+from holdover.state import code
 
 _LONG_HISTORY = 32
 _ROUTES = {INPUT: "the program's code", INSTRUCTIONS.source: "whatever writes the instructions"}
@@ -134,6 +135,7 @@ def _state_behind(run: Run, executor: str, matches: list[Match], writer: Stamp) 
 def _untraced(call: ModelCall, match: Match) -> tuple[str, Cause]:
     """The path and cause of a leak that left no trace in any state."""
     piece, built = match.piece, f"in what was built at {where(call.run.instance.built)}"
+    piece = piece._replace(source=code.shown_id(piece.source))
     from_tool = piece.form == "result" and piece.source == INPUT
     if piece.history:
         cause = f"the history provider {piece.source}, {built}, loads another task's messages"

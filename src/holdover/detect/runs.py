@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
 from holdover.contract.model import Contract, Settings
@@ -13,7 +14,7 @@ from holdover.detect.tasks import Stamp, Task
 from holdover.records import Finding, Graph, Kind, Outcome, Record, ReplanCall
 from holdover.state.cells import Place
 from holdover.state.fingerprint import Fingerprint
-from holdover.state.holders import Holder, Site
+from holdover.state.holders import Holder, Lease, Pins, Site
 from holdover.state.snapshot import Snapshot
 
 RunForm = Literal["workflow", "functional", "agent"]
@@ -33,6 +34,7 @@ class Call(Struct):
     resumes: bool = False
     answers: tuple[str, ...] = ()  # the ids of the requests that it answers
     checkpoint: str | None = None
+    pins: Pins = msgspec.field(default_factory=Pins)  # for whatever owns the run to keep
 
 
 class Cause(NamedTuple):
@@ -138,13 +140,14 @@ class Visit(Struct, eq=False):
     steps_left: int  # how many more suspensions are looked at from both sides
     changed: dict[str, None] = {}
     span: Any = None
+    task: Any = None  # the asyncio task, if the contract may have to cancel it
     input_from: int | None = None  # where the agent's input begins in its prompt, if the messages do not show it
 
 
 class Run:
     """One run. Detectors put what they find in `outbox`, and the hooks deliver it."""
 
-    def __init__(self, settings: Settings, instance: Instance, stamp: Stamp, parent: "Run | None") -> None:
+    def __init__(self, settings: Settings, instance: Instance, stamp: Stamp, parent: "Run | None", pins: Pins) -> None:
         self.settings = settings
         self.contract: Contract | None = settings.workflow.get(instance.name)
         self.instance = instance
@@ -162,7 +165,7 @@ class Run:
 
         self.views: dict[int, View] = {}
         self.runner: View | None = None
-        self.pinned: set[Holder] = set()
+        self.lease = Lease(pins)
         self.pauses = 0
         self.fingerprint: Fingerprint | None = None
         self.messages = 0

@@ -6,8 +6,8 @@ from functools import partial
 from holdover.detect import carried_state, marks
 from holdover.detect.marks import Blame, Writer, WriterOf
 from holdover.detect.provenance import Provenance
-from holdover.detect.runs import Run, View, Visit
-from holdover.state import fingerprint, writes
+from holdover.detect.runs import Instance, Run, View, Visit
+from holdover.state import fingerprint
 from holdover.state.digest import BLANKS
 from holdover.state.snapshot import Snapshot, take
 
@@ -37,14 +37,12 @@ class Sight:
     def _absorb(
         self, run: Run, view: View, snapshot: Snapshot, actor: Visit | None, writer: Writer | WriterOf | None
     ) -> None:
-        for holder in snapshot.loose:
-            if holder not in run.pinned:
-                run.pinned.add(holder)
-                holder.users += 1
+        if snapshot.loose:
+            run.lease.take(snapshot.loose)
         for change in snapshot.changes:
             place, by = change.place, writer
-            if place.program and change.before in BLANKS and writes.is_loaded_once(snapshot.code, change.name):
-                change.setting_up = marks.is_nobodys(change.value, run)
+            if place.program and change.before in BLANKS and not change.setting_up:
+                change.setting_up = marks.is_setting_up(change, snapshot, run)
             if actor:
                 if not change.within:
                     actor.changed[place.path_to(change.name)] = None
@@ -121,6 +119,10 @@ class Sight:
                 self.settle(visit.run, view, check=not visit.witnessed)
         finally:
             self.blame.visits.pop(visit, None)
+
+    def stragglers(self, instance: Instance) -> list[Visit]:
+        """Handlers that have outlived their run on this workflow."""
+        return [visit for visit in self.blame.visits if visit.run.outcome and visit.run.instance is instance]
 
     def close(self, run: Run) -> None:
         """The last look, at whatever something other than its own handler could have changed."""

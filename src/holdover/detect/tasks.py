@@ -73,6 +73,7 @@ class Stamp(Struct, eq=False, gc=False):
     site: Site | None = None
     label: str | None = None
     state: Literal["live", "waiting", "ended"] = "live"
+    failed: bool = False
     dropped: bool = False  # it was given up, so its handlers may still be running
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from holdover import privacy
 from holdover.contract.model import Settings
 from holdover.detect import (
+    carried_state,
     checkpoints,
     contract_breach,
     duplicate_history,
@@ -95,7 +96,7 @@ class Watcher:
         if resumed and resumed.state == "waiting":
             resumed.state = "ended"
         stamp = Stamp(new_id(), task, time.time(), instance.id, call.site, self.label)
-        run = Run(self.settings, instance, stamp, parent)
+        run = Run(self.settings, instance, stamp, parent, call.pins)
         run.keys.update(filter(None, (call.tenant, call.conversation, call.session)))
         if call.checkpoint is not None:
             run.checkpoint = self.checkpoints.get(call.checkpoint)
@@ -132,6 +133,8 @@ class Watcher:
                     holder.facts = "several"
                     run.shared_executors.append(view.path)
         run.fingerprint = fingerprint.combined(tuple([view.fingerprint for view in run.views.values()]))
+        if run.previous and run.previous.failed:
+            carried_state.check_stragglers(run, self.sight.stragglers(instance))
         contract_breach.at_start(run)
         if run.blocked is None:
             instance.last = run.stamp
@@ -142,6 +145,8 @@ class Watcher:
         writer = marks.Writer(saved.stamp if saved else run.stamp, None, run.keys)
         for view in run.views.values():
             self.sight.look(run, view, None, writer)
+            if view.unattended:  # the restore rewrote all of this, even where the new equals the old
+                marks.hand_over(view, writer.stamp)
             if saved:
                 checkpoints.check(run, view, saved, now)
 
@@ -162,15 +167,11 @@ class Watcher:
         finally:
             self.sight.live.pop(run, None)
             run.stamp.state = "waiting" if outcome == "waiting" else "ended"
+            run.stamp.failed = outcome == "failed"
             run.stamp.dropped = outcome in ("dropped", "cancelled")
             if run.instance.last is run.stamp and (outcome == "waiting" or run.task.has_past):
                 run.instance.said, run.instance.plans = run.said, run.plans
-            self.release(run)
-
-    @staticmethod
-    def release(run: Run) -> None:
-        holders.release(run.pinned)
-        run.pinned.clear()
+            run.lease.release()
 
     def _record(self, run: Run, outcome: Outcome) -> RunRecord:
         instance, stamp = run.instance, run.stamp

@@ -8,7 +8,7 @@ from typing import Any
 
 from opentelemetry import trace
 
-from holdover import privacy
+from holdover import health, privacy
 from holdover.detect.runs import Call, Run, Visit
 from holdover.framework import layout, messages, renewal, sites
 from holdover.framework.awaiting import in_place_of, visiting
@@ -59,7 +59,10 @@ def _watch(observer: Observer, parent: Run | None, agent: Any, args: Any, kwargs
         call.service_id = messages.service_id_in(session.service_session_id)
     if kwargs.get("checkpoint_id") is not None:
         call.checkpoint, call.resumes = str(kwargs["checkpoint_id"]), True
-    return _AgentRun(observer, agent, session, call, args[0] if args else kwargs.get("messages"))
+    watch = _AgentRun(observer, agent, session, call, args[0] if args else kwargs.get("messages"))
+    if kwargs.get("middleware") is not None or kwargs.get("tools") is not None:
+        watch.extras = layout.Extras(kwargs.get("middleware"), kwargs.get("tools"))
+    return watch
 
 
 @guarded
@@ -77,6 +80,8 @@ class _AgentRun:
     def __init__(self, observer: Observer, agent: Any, session: Any, call: Call, given: object) -> None:
         self._observer = observer
         self._pending: tuple[Any, Any, Call, object] | None = (agent, session, call, given)
+        self._pins = call.pins
+        self.extras: layout.Extras | None = None
         self._run: Run | None = None
         self._visit: Visit | None = None
         self._token: Token[Run | Visit | None] | None = None
@@ -112,6 +117,12 @@ class _AgentRun:
         views = [observer.sight.open(run, agent, name)]
         if session is not None:
             views.append(observer.sight.open(run, session, f"{name}.session"))
+        if self.extras:
+            views.append(observer.sight.open(run, self.extras, name))
+        if run.contract and run.contract.reset == "before-task":
+            health.warn_once(
+                f'reset = "before-task" does nothing for {instance.name}: give each task a session of its own'
+            )
         observer.watcher.started(run)
         self._visit = observer.sight.enter(run, name, tuple(views), fingerprinted=False)
 

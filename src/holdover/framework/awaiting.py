@@ -1,5 +1,6 @@
 """Awaiting the program's coroutines without changing what they see or raise."""
 
+import asyncio
 import types
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from typing import Any, cast
@@ -19,6 +20,7 @@ def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generato
     steps = work if type(work) is types.CoroutineType else _as_coroutine(work)
     resume: Callable[[Any], Any] = steps.send
     value: Any = None
+    stopped = None
     try:
         while True:
             token = current.set(visit)
@@ -26,6 +28,10 @@ def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generato
                 waited = resume(value)
             except StopIteration as done:
                 return done.value
+            except asyncio.CancelledError:
+                if stopped is None:
+                    raise
+                raise LeakError(stopped) from None
             finally:
                 current.reset(token)
             if visit.steps_left:
@@ -41,8 +47,9 @@ def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generato
                 value, resume = error, steps.throw
             if visit.steps_left:
                 observer.step(visit, paused=False)
-                if visit.run.blocked and value is None:
-                    value, resume = LeakError(visit.run.blocked), steps.throw
+                if visit.run.blocked and value is None and stopped is None:
+                    # Locks, queues and pools hand their wake-up on only if it is a cancellation that stops them.
+                    stopped, value, resume = visit.run.blocked, asyncio.CancelledError(), steps.throw
     finally:
         value = waited = None  # an exception here would make a cycle with its own traceback
 

@@ -1,5 +1,6 @@
 """Hooks on each executor's handler, and on Magentic's reset."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -26,12 +27,17 @@ async def _handle(observer: Observer, run: Run, view: View, handler: Wrapped, me
     visit = observer.enter(run, view.path, (view,), True)
     if visit is None:
         return await handler(message, context)
+    if run.contract:
+        visit.task = asyncio.current_task()
     try:
         if run.outbox or run.blocked:
             observer.deliver(run)
         return await visiting(observer, visit, handler(message, context))
     finally:
         _leave(observer, visit, type(message), context)
+        visit.task = None
+        if run.owns_span:
+            observer.outputs.end_own(visit.span)
         if run.outbox:
             observer.outputs.deliver(run)
 

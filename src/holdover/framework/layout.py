@@ -6,7 +6,7 @@ bookkeeping never look like a leak. Whatever a subclass in the program adds is r
 
 from collections.abc import Callable
 from functools import partial
-from types import FunctionType, SimpleNamespace
+from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 from holdover.framework import messages
@@ -42,6 +42,7 @@ _DATA = {
     "ChatResponse": ("messages",),
     "WorkflowEvent": ("data",),
 }
+_OPTIONS = frozenset(["instructions", "tools", "user", "metadata", "conversation_id", "previous_response_id"])
 _RUN_BOOKKEEPING = frozenset(
     [
         *("_workflow_run_kwargs", "_resolved_workflow_run_kwargs", "_routed_workflow_run_kwargs"),
@@ -66,8 +67,10 @@ def kinds_of(cls: type) -> dict[str, type]:
 
 
 def shape_for(cls: type) -> Shape | None:
+    if cls is Extras:
+        return Shape(Form.EQUIPMENT, lambda extras: _add_parts({}, extras.groups), trusted_names=True, weak=True)
     kinds = kinds_of(cls)
-    if "BaseChatClient" in kinds or any("get_response" in code.class_dict(base) for base in code.class_mro(cls)):
+    if "BaseChatClient" in kinds or (not kinds and _is_chat_client(cls)):
         return shapes.RESOURCE
     if not kinds or issubclass(cls, (list, dict, str, BaseException)):
         return None
@@ -84,13 +87,20 @@ def shape_for(cls: type) -> Shape | None:
         return Shape(Form.VALUE, lambda context: context.chat_history or context.task)
     for name, read in (("Workflow", _workflow), ("RunnerImpl", _runner), ("Runner", _runner)):
         if name in kinds:
-            return Shape(Form.EQUIPMENT, read, trusted_names=True, weak=True)
+            return Shape(Form.EQUIPMENT, read, trusted_names=True, weak=True, runs_itself=name == "Workflow")
     if "State" in kinds:
         code.learn(["_declarative_workflow_state"])
         return Shape(Form.EQUIPMENT, _workflow_state, weak=True)
     if "AgentSession" in kinds:
         return Shape(Form.OBJECT, _session, session_id=session_id, trusted_names=True, weak=True)
     return _declared(cls, kinds)
+
+
+def _is_chat_client(cls: type) -> bool:
+    """By the framework's protocol, which a client can follow without inheriting."""
+    methods = [base for base in code.class_mro(cls) if "get_response" in code.class_dict(base)]
+    found = dict(code.methods(methods[0])).get("get_response") if methods else None
+    return found is not None and "messages" in found.__code__.co_varnames[:3]
 
 
 def _declared(cls: type, kinds: dict[str, type]) -> Shape | None:
@@ -106,7 +116,7 @@ def _declared(cls: type, kinds: dict[str, type]) -> Shape | None:
     form = Form.OBJECT if data else Form.EQUIPMENT
     if own:
         shape = shapes.object_shape(cls, form, hiding=list(kinds.values()), keeping=names)
-        code.learn(["instructions", "invocation_count"])
+        code.learn([*_OPTIONS, "tool_count", "invocation_count"])
     elif names or extras or "Executor" in kinds or "BaseAgent" in kinds:
         shape = Shape(form, partial(_listed, names), trusted_names=True, weak=cls.__weakrefoffset__ != 0)
     else:
@@ -154,23 +164,43 @@ def _function(name: str, obj: object) -> dict[str, Any]:
 
 
 def _equipment(agent: object) -> dict[str, Any]:
-    """An agent's instructions, and its providers, middleware and tools, each under its own name."""
+    """An agent's options, and its providers, middleware and tools, each under its own name."""
     options = getattr(agent, "default_options", None)
-    options = options if type(options) is dict else {}
-    fields = {"instructions": options["instructions"]} if options.get("instructions") else {}
-    for group in (getattr(agent, "context_providers", None), getattr(agent, "middleware", None), options.get("tools")):
-        for part in group if type(group) is list else ():
+    fields = {name: value for name, value in options.items() if name in _OPTIONS} if type(options) is dict else {}
+    tools = fields.pop("tools", None)
+    if type(tools) is list and tools:
+        fields["tool_count"] = len(tools)
+    groups = [getattr(agent, "context_providers", None), getattr(agent, "middleware", None), tools]
+    client = getattr(agent, "client", None)
+    if hasattr(type(client), "_inner_get_response"):
+        groups += getattr(client, "chat_middleware", None), getattr(client, "function_middleware", None)
+    return _add_parts(fields, groups)
+
+
+class Extras:
+    """The middleware and tools that are passed to one call of an agent."""
+
+    def __init__(self, *groups: object) -> None:
+        self.groups = [
+            group if type(group) is list or type(group) is tuple else [group] for group in groups if group is not None
+        ]
+
+
+def _add_parts(fields: dict[str, Any], groups: list[Any]) -> dict[str, Any]:
+    for group in groups:
+        for part in group if type(group) is list or type(group) is tuple else ():
             if (shapes.known_shape(id(type(part))) or shapes.shape_of(type(part))) is not shapes.RESOURCE:
                 name = _name_of(part)
                 fields[name if name not in fields else f"{name}_{len(fields)}"] = part
     return fields
 
 
-def _name_of(part: object) -> str:
+def _name_of(part: Any) -> str:
     name: str = code.class_name(type(part))
-    if type(part) is FunctionType:
-        name = part.__code__.co_name
-    elif name == "FunctionTool" and type(function := getattr(part, "func", None)) is FunctionType:
+    function = part.func if name == "FunctionTool" else part
+    if type(function) is MethodType:
+        function = function.__func__
+    if type(function) is FunctionType:
         name = function.__code__.co_name
     code.vocabulary.add(name)
     return name
@@ -199,7 +229,7 @@ def _runner(runner: Any) -> dict[str, Any]:
         fields["unread_events"] = list(queue._queue)
     if requests := getattr(context, "_pending_request_info_events", None):
         fields["pending_requests"] = list(requests.values())
-    return fields
+    return _add_parts(fields, [getattr(context, "_runtime_tools", None)])
 
 
 def _workflow_state(state: Any) -> dict[str, Any]:

@@ -81,7 +81,7 @@ class Observer:
         if visit.span is not None:
             self.outputs.visited(visit)
         if visit.run.outcome:  # the handler outlived its dropped run
-            self.watcher.release(visit.run)
+            visit.run.lease.release()
 
     leave = guarded(left)
 

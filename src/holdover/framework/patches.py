@@ -1,5 +1,6 @@
 """The table of hooks, and putting them in and taking them out."""
 
+import copy
 import sys
 import weakref
 from collections.abc import Callable
@@ -35,12 +36,13 @@ def _built(observer: Observer, wrapped: Callable[..., Any], obj: object, args: A
 def _provider_built(observer: Observer, wrapped: Callable[..., Any], obj: object, args: Any, kwargs: Any) -> None:
     if not layout.is_frameworks(code.module_of(type(obj))):  # the framework's own keep their state in the session
         sites.note_built(obj)
+    sites.learn_if_literal(args[0] if args else kwargs.get("source_id"))
     wrapped(*args, **kwargs)
 
 
 def _get_response(observer: Observer, wrapped: Callable[..., Any], client: object, args: Any, kwargs: Any) -> Any:
     # Only a client's innermost method sees the prompt after compaction, and each class has its own.
-    if _installed and id(type(client)) not in _installed.clients:
+    if _installed and not _installed.watches(type(client)):
         _installed.watch_client(client)
     return wrapped(*args, **kwargs)
 
@@ -81,13 +83,30 @@ HOOKS = (
 )
 
 
+class _PublicMethod(wrapt.BoundFunctionWrapper):  # type: ignore[type-arg]
+    """A program may copy or pickle something that holds a bound method, which wrapt's proxy refuses."""
+
+    def __copy__(self) -> Any:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return getattr(copy.deepcopy(self.__self__, memo), self.__name__)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return getattr, (self.__self__, self.__name__)
+
+
+class _PublicWrapper(wrapt.FunctionWrapper):  # type: ignore[type-arg]
+    __bound_function_wrapper__ = _PublicMethod
+
+
 class Patches:
     def __init__(self, observer: Observer) -> None:
         self._observer = observer
         self._handles: dict[int, tuple[weakref.ref[Any], str, weakref.ref[Any]]] = {}
         self._enabled = [True]  # emptied at the end, so that a wrapper that cannot be taken out passes calls through
         self._modules: set[ModuleType] = set()
-        self.clients: set[int] = set()
+        self._clients: dict[int, weakref.ref[Any]] = {}  # for each class of client, the wrapper that it goes through
 
     @guarded
     def patch_module(self, module: ModuleType) -> None:
@@ -105,23 +124,36 @@ class Patches:
                 else:
                     self._wrap(parent, name, hook.wrapper)
 
+    def watches(self, cls: type) -> bool:
+        """A wrapper can vanish, as when a mock that it was put over is undone."""
+        wrapper = self._clients.get(id(cls))
+        return wrapper is not None and wrapper() is not None
+
     @guarded
     def watch_client(self, client: object) -> None:
         owner = models.defining_class(client)
         if owner is None:
             health.hook_missing(models.INNERMOST, "model calls")
-        elif id(owner) not in self.clients:
-            self._wrap(owner, models.INNERMOST, partial(models.inner_get_response, weakref.ref(owner)))
-        for cls in filter(None, (type(client), owner)):
-            if id(cls) not in self.clients:
-                self.clients.add(id(cls))
-                weakref.finalize(cls, self.clients.discard, id(cls)).atexit = False
+            return
+        if not self.watches(owner):
+            self._remember(
+                owner, self._wrap(owner, models.INNERMOST, partial(models.inner_get_response, weakref.ref(owner)))
+            )
+        self._remember(type(client), self._clients[id(owner)])
 
-    def _wrap(self, parent: Any, name: str, wrapper: Wrapper) -> None:
-        arguments = (partial(wrapper, self._observer), self._enabled)
-        handle = wrapt.wrap_object(parent, name, wrapt.FunctionWrapper, arguments)
+    def _remember(self, cls: type, wrapper: weakref.ref[Any]) -> None:
+        if id(cls) not in self._clients:
+            weakref.finalize(cls, self._clients.pop, id(cls), None).atexit = False
+        self._clients[id(cls)] = wrapper
+
+    def _wrap(self, parent: Any, name: str, wrapper: Wrapper) -> weakref.ref[Any]:
+        factory = wrapt.FunctionWrapper if name.startswith("_") else _PublicWrapper
+        handle = weakref.ref(
+            wrapt.wrap_object(parent, name, factory, (partial(wrapper, self._observer), self._enabled))
+        )
         key, handles = id(handle), self._handles
-        handles[key] = (weakref.ref(parent, lambda _: handles.pop(key, None)), name, weakref.ref(handle))
+        handles[key] = (weakref.ref(parent, lambda _: handles.pop(key, None)), name, handle)
+        return handle
 
     def remove(self) -> None:
         self._enabled.clear()

@@ -1,7 +1,6 @@
 """reset = "before-task": makes a used workflow serve a new task as a fresh one would."""
 
 import asyncio
-import copy
 import inspect
 import weakref
 from collections.abc import Callable
@@ -35,15 +34,15 @@ _FRESH: dict[str, dict[str, Callable[[], object]]] = {
     "FunctionalWorkflow": {"_last_pending_request_ids": set},
 }
 _TURNS_FOR_A_DROPPED_RUN = 50
+_SECONDS_FOR_A_HANDLER_TO_STOP = 5
 
 # What each executor's session held before its first run, such as a seeded history.
 _seeds: dict[int, dict[str, Any]] = {}
 
 
 async def before_task(observer: Observer, run: Run) -> None:
-    if run.previous and run.previous.dropped:
-        for _ in range(_TURNS_FOR_A_DROPPED_RUN):  # the event loop has yet to cancel its handlers
-            await asyncio.sleep(0)
+    if run.previous and (run.previous.dropped or run.previous.failed):
+        await _stop_stragglers(observer, run)
     plan = _renew(observer, run)
     if not plan:
         return
@@ -58,10 +57,24 @@ async def before_task(observer: Observer, run: Run) -> None:
     _prove(observer, run, views, discarded)
 
 
+async def _stop_stragglers(observer: Observer, run: Run) -> None:
+    """Handlers of a run that was given up, or failed, may still be going, and would write after the reset."""
+    for _ in range(_TURNS_FOR_A_DROPPED_RUN):  # the event loop has yet to start or cancel some
+        await asyncio.sleep(0)
+    loop = asyncio.get_running_loop()
+    visits = guarded(observer.sight.stragglers)(run.instance) or ()
+    tasks = {visit.task for visit in visits if visit.task and visit.task.get_loop() is loop}
+    for task in tasks:
+        if not task.cancelling():
+            task.cancel()
+    if tasks:
+        await asyncio.wait(tasks, timeout=_SECONDS_FOR_A_HANDLER_TO_STOP)
+
+
 @guarded
 def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, Any]], int] | None:
     """Renews the framework's part of each view that another task has used and no live run is using."""
-    if run.previous and run.previous.dropped:
+    if run.previous and (run.previous.dropped or run.previous.failed):
         for view in run.views.values():
             observer.sight.look(run, view)
     parts = {view: _parts(view) for view in run.views.values()}
@@ -77,7 +90,7 @@ def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, An
     for view in views:
         for path, part in parts[view]:
             kinds = layout.kinds_of(type(part))
-            if "FunctionTool" in kinds and _others_use(observer, run, holder_of(part)):
+            if "FunctionTool" in kinds and (not part.max_invocations or _others_use(observer, run, holder_of(part))):
                 continue
             discarded += _renew_part(part, kinds)
             if "Executor" in kinds and callable(getattr(type(part), "reset", None)):
@@ -86,6 +99,11 @@ def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, An
         health.logger.warning(
             "holdover: resetting workflow %s for run %s discarded the state of a task that was waiting for an answer",
             *(run.instance.name, run.stamp.run),
+        )
+    if run.reused and run.previous and run.previous.task.conversation:
+        health.warn_once(
+            f"workflow {run.instance.name} is reset between named conversations, so one that "
+            "goes on after another has run has lost its earlier turns: build a workflow for each conversation"
         )
     for stamp in waiting:
         stamp.state = "ended"
@@ -96,7 +114,8 @@ def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, An
 def _prove(observer: Observer, run: Run, views: list[View], discarded: int) -> None:
     for view in run.views.values():
         observer.sight.look(run, view, None, lambda change: None)
-    failed_reset.prove_before_task(run, views, discarded)
+    running = [visit.executor for visit in observer.sight.stragglers(run.instance)]
+    failed_reset.prove_before_task(run, views, discarded, running)
 
 
 def _parts(view: View) -> list[tuple[str, Any]]:
@@ -115,9 +134,11 @@ def _is_used(run: Run, view: View) -> bool:
         is_executor = place is view.snapshot.places[0] or "Executor" in layout.kinds_of(type(part))
         if is_executor and _is_other(run, place.holder.last):
             return True
-        # Shared equipment such as an agent is always used; it matters only if it was written to.
-        if any(_is_other(run, mark.writer) for mark in (place.holder.marks or {}).values()):
-            return not (run.previous and not run.reused)
+        # What another task wrote to shared equipment is no reason to wipe a conversation that goes on.
+        if any(_is_other(run, mark.writer) for mark in (place.holder.marks or {}).values()) and (
+            is_executor or not place.program or run.previous is None or run.reused
+        ):
+            return True
     return False
 
 
@@ -138,7 +159,9 @@ def _is_busy(observer: Observer, run: Run, view: View) -> bool:
         if any(mark.writer.state == "live" and _is_other(run, mark.writer) for mark in (holder.marks or {}).values()):
             return True
         part = holder.ref and holder.ref()
-        if (view.unattended or "Executor" in layout.kinds_of(type(part))) and _others_use(observer, run, holder):
+        # An executor that has served only this workflow is under its run lock.
+        only_here = place.route == "own" and holder.facts in (None, run.instance.id)
+        if not only_here and "Executor" in layout.kinds_of(type(part)) and _others_use(observer, run, holder):
             return True
     return False
 
@@ -146,8 +169,15 @@ def _is_busy(observer: Observer, run: Run, view: View) -> bool:
 def _keep_seed(part: Any) -> None:
     session = vars(part).get("_session") if holder_of(part).last is None and layout.kinds_of(type(part)) else None
     if session is not None and getattr(session, "state", None) and id(part) not in _seeds:
-        _seeds[id(part)] = copy.deepcopy(session.state)
+        _seeds[id(part)] = _copied(session.state)
         weakref.finalize(part, _seeds.pop, id(part), None).atexit = False
+
+
+def _copied(value: Any) -> Any:
+    """New dicts and lists around the same items, which may be things that cannot be copied."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if type(value) is list else value
 
 
 def _renew_part(part: Any, kinds: dict[str, type]) -> int:
@@ -162,7 +192,7 @@ def _renew_part(part: Any, kinds: dict[str, type]) -> int:
     )
     if has_turns and "_session" in found:
         part._session = part._agent.create_session()  # a new one: the old may be the application's own
-        part._session.state.update(copy.deepcopy(_seeds.get(id(part), {})))
+        part._session.state.update(_copied(_seeds.get(id(part), {})))
     if "Workflow" in kinds:
         _make_idle(part)
     return _renew_runner(part) if "_edge_runners" in found else 0

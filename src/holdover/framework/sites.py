@@ -9,6 +9,7 @@ from holdover.state import code
 from holdover.state.holders import Site, holder_of
 
 _NOT_THE_PROGRAM = ("agent_framework", "holdover.", "wrapt.", "asyncio.", "opentelemetry.")
+_FRAMES_SEARCHED = 8
 
 
 def caller(built: type | None = None, skip: int = 2) -> Site | None:
@@ -38,3 +39,15 @@ def note_built(obj: object) -> None:
         holder_of(obj).site = caller(type(obj))
     except Exception as error:
         health.failed("internal", f"internal error in note_built: {health.describe(error)}")
+
+
+@health.guarded
+def learn_if_literal(name: object) -> None:
+    """Lets a name be shown if the code that is passing it spells it out."""
+    frame: FrameType | None = sys._getframe(1)
+    for _ in range(_FRAMES_SEARCHED):
+        if frame is None or type(name) is not str or name in code.vocabulary:
+            return
+        if any(constant is name for constant in frame.f_code.co_consts):
+            code.learn([name])
+        frame = frame.f_back

@@ -44,21 +44,25 @@ def _call(observer: Observer, message: object, responses: Mapping[str, Any] | No
 
 
 @guarded
-def _begin(observer: Observer, workflow: Any, call: Call, parent: Run | Visit | None) -> Run:
+def _begin(observer: Observer, workflow: Any, call: Call, parent: Run | Visit | None) -> Run | None:
     executors = getattr(workflow, "executors", None)
+    if executors and call.answers and call.checkpoint is None and not _is_waiting_for(workflow, call.answers):
+        return None  # the framework is about to refuse it, and no handler will run
     name = partial(graphs.name_of, workflow) if executors else lambda: workflow.name
     instance = observer.watcher.instance(workflow, "workflow" if executors else "functional", name)
     run = observer.begin(instance, call, parent)
     try:
         _open_views(observer, run, workflow, executors)
-        if call.checkpoint is not None and executors:
-            for view in run.views.values():
-                view.snapshot.forget_values()
     except Exception:
         observer.sight.live.pop(run)
-        observer.watcher.release(run)
+        run.lease.release()
         raise
     return run
+
+
+def _is_waiting_for(workflow: Any, requests: tuple[str, ...]) -> bool:
+    pending = getattr(workflow._runner.context, "_pending_request_info_events", requests)
+    return any(request in pending for request in requests)
 
 
 def _open_views(observer: Observer, run: Run, workflow: Any, executors: dict[str, Any] | None) -> None:
@@ -84,11 +88,12 @@ class _Events:
     holdover. It never refers to the stream around it, whose lifetime is the workflow's run lock.
     """
 
-    __slots__ = ("_call", "_events", "_observer", "_parent", "_run", "_workflow")
+    __slots__ = ("_call", "_events", "_observer", "_parent", "_pins", "_run", "_workflow")
 
     def __init__(self, observer: Observer, workflow: Any, events: Any, call: Call) -> None:
         self._observer, self._workflow, self._events = observer, workflow, events
         self._call: Call | None = call
+        self._pins = call.pins
         self._parent = live_parent()
         self._run: Run | None = None
 
@@ -154,16 +159,25 @@ class _Events:
 
 
 async def _prepare(observer: Observer, run: Run, call: Call) -> None:
-    if call.checkpoint is not None and run.runner:
-        return  # the check waits for the restore, which replaces much of the state
+    restores = call.checkpoint is not None and run.runner is not None
     for _ in range(_MOST_SLICES):
         if "unread" not in run.unchecked:
             break
         await asyncio.sleep(0)
         _read_on(observer, run)
-    if run.contract and run.contract.reset == "before-task" and not call.resumes:
+    if run.contract and run.contract.reset == "before-task" and (restores or not call.resumes):
         await renewal.before_task(observer, run)
-    observer.started(run)
+    # After a restore, which replaces much of the state, the restore's hook does this.
+    if restores:
+        _wait_for_restore(run)
+    else:
+        observer.started(run)
+
+
+@guarded
+def _wait_for_restore(run: Run) -> None:
+    for view in run.views.values():
+        view.snapshot.forget_values()
 
 
 @guarded

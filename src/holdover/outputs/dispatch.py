@@ -12,7 +12,7 @@ from holdover import health
 from holdover.contract.model import Settings
 from holdover.detect.runs import Run, Visit
 from holdover.errors import HoldoverError
-from holdover.health import guarded
+from holdover.health import contained
 from holdover.outputs import events, spans, text
 from holdover.outputs.flush import Flusher
 from holdover.outputs.journal import Journal
@@ -63,7 +63,7 @@ class Outputs:
             logs or events.logs_api().get_logger_provider(),
         )
 
-    @guarded
+    @contained
     def attach(self, run: Run, span: trace.Span | None, outer: trace.Span) -> None:
         """Gives a run the framework's span, or one of holdover's if the framework made none inside `outer`."""
         context = span and span.get_span_context()
@@ -91,11 +91,14 @@ class Outputs:
     @staticmethod
     def visited(visit: Visit) -> None:
         visit.span.set_attributes(spans.of_visit(visit))
-        if visit.run.owns_span:
-            visit.span.end()
+
+    @contained
+    def end_own(self, span: trace.Span | None) -> None:
+        if span is not None:
+            span.end()
 
     def deliver(self, run: Run) -> None:
-        """Sends the run's outbox. The program's own callbacks run outside holdover's lock."""
+        """Sends the run's outbox. None of this holds holdover's lock."""
         for record in self._send(run) or ():
             for listener in list(self.listeners):
                 try:
@@ -103,7 +106,7 @@ class Outputs:
                 except Exception as error:
                     health.failed("callback", f"a callback raised {health.describe(error)}")
 
-    @guarded
+    @contained
     def _send(self, run: Run) -> list[Record]:
         records, run.outbox = run.outbox, []
         span = run.span or trace.INVALID_SPAN
@@ -120,13 +123,13 @@ class Outputs:
                 self._metrics.record(record)
         return records
 
-    @guarded
+    @contained
     def _write(self, run: Run, record: Record) -> None:
         paths = {self._settings.journal, run.contract and run.contract.evidence}
         for path in paths.intersection(self._journals):
             self._journals[str(path)].write(record)
 
-    @guarded
+    @contained
     def _found(self, run: Run, span: trace.Span, finding: Finding) -> None:
         self.annotate(run)
         with trace.use_span(span, record_exception=False, set_status_on_exception=False):
@@ -141,7 +144,7 @@ class Outputs:
         if run.findings and (run.parent is None or run.parent.outcome):
             self._announce(run.findings)
 
-    @guarded
+    @contained
     def _close(self, run: Run) -> None:
         name = run.instance.name
         for kind, tokens in run.wasted.items():
@@ -156,7 +159,7 @@ class Outputs:
         if run.owns_span:
             run.span.end()
 
-    @guarded
+    @contained
     def _announce(self, findings: list[Finding]) -> None:
         for cause in text.root_causes(findings):
             if cause.worst.cause_id not in self._announced and len(self._announced) < _MOST_ANNOUNCED:

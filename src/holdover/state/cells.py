@@ -43,6 +43,7 @@ class Place(Struct, gc=False):
     program: bool  # the program's code, and not only a library's, can write to it
     trusted_names: bool = False
     site: Site | None = None
+    plain_object: bool = False  # one that only the program's code has any use for
 
     def path_to(self, name: object) -> str:
         if type(name) is not str or not (self.trusted_names or name in code.vocabulary or not name):
@@ -68,7 +69,8 @@ class CellReader(Struct, eq=False):
     changes: list[Change] = []
     marked: list[tuple[Place, dict[Any, Any]]] = []  # the fields of holders that have, or may get, marks
     loose: list[Holder] = []
-    code: list[CodeType] = []
+    functions: list[CodeType] = []
+    classes: list[reach.ClassReach] = []
     sessions: list[str] = []
     unchecked: list[str] = []
     messages: int = 0
@@ -99,9 +101,10 @@ class CellReader(Struct, eq=False):
         except RuntimeError:
             self.unchecked.append("changing")
             return digest.RESOURCE
-        cells = self._cells(Place(holder, path, route, shape.program, shape.trusted_names), fields, depth)
+        place = Place(holder, path, route, shape.program, shape.trusted_names, None, shape.plain_object)
+        cells = self._cells(place, fields, depth)
         if found:
-            self.code += found.entry_code
+            self.classes.append(found)
             if found.classes or found.methods:
                 self._class(found, path, depth)
         if shape.form == Form.OBJECT:
@@ -244,6 +247,8 @@ class CellReader(Struct, eq=False):
                 continue
             shared = getrefcount(item) > _ONE_OWNER or id(item) in holders.loose
             inner = shape_of(type(item))
+            if inner.runs_itself:
+                continue  # a registry of them is no state of this run's, and each is checked when it runs
             if inner.form <= Form.EQUIPMENT or (inner.form == Form.OBJECT and shared):
                 label = name if name != "*" or inner.form == Form.CODE else code.class_name(type(item))
                 self._follow(item, inner, place, label, shared, depth)

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 UNKNOWN_NAME = "<key>"
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen")
-_LOAD_GLOBAL, _STORE_GLOBAL, _STORE_ATTR = (dis.opmap[name] for name in ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_ATTR"))
+_OPERATIONS = [dis.opmap[name] for name in ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_ATTR", "IMPORT_NAME")]
+_SHIFTS = {dis.opmap["LOAD_GLOBAL"]: 1, dis.opmap["IMPORT_NAME"]: 2 * (sys.version_info >= (3, 15))}  # flag bits
 _PROXY_MODULES = ("wrapt", "_wrappers")  # instrumentation, holdover's included, puts proxies in place of methods
 _program_packages = {"__main__"}
 vocabulary: set[str] = set()
@@ -28,6 +29,7 @@ class Names(NamedTuple):
     globals: frozenset[str]
     rebound_globals: frozenset[str]
     stored_attributes: frozenset[str]
+    imports: frozenset[str]
 
 
 def module_of(cls: type) -> str:
@@ -75,7 +77,7 @@ def constants(code: CodeType) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def names(code: CodeType) -> Names:
-    found: dict[int, set[str]] = {_LOAD_GLOBAL: set(), _STORE_GLOBAL: set(), _STORE_ATTR: set()}
+    found: dict[int, set[str]] = {operation: set() for operation in _OPERATIONS}
     used: set[str] = set()
     for part in nested_code(code):
         used.update(part.co_names, part.co_freevars)
@@ -85,9 +87,9 @@ def names(code: CodeType) -> Names:
             argument = extension | low_byte
             extension = argument << 8 if operation == dis.EXTENDED_ARG else 0
             if operation in found:
-                found[operation].add(part.co_names[argument >> 1 if operation == _LOAD_GLOBAL else argument])
-    loaded, rebound, stored = map(frozenset, found.values())
-    return Names(frozenset(used), loaded | rebound, rebound, stored)
+                found[operation].add(part.co_names[argument >> _SHIFTS.get(operation, 0)])
+    loaded, rebound, stored, imports = map(frozenset, found.values())
+    return Names(frozenset(used), loaded | rebound, rebound, stored, imports)
 
 
 def learn_code(code: CodeType) -> None:
@@ -101,6 +103,11 @@ def learn(known: Any) -> None:
 def shown(name: object) -> str:
     """A name as it may appear in a path: itself only if it is written in the program's code."""
     return name if type(name) is str and name in vocabulary else UNKNOWN_NAME
+
+
+def shown_id(name: str) -> str:
+    """As `shown`, for an id that may be a literal in code that was never read: the compiler interns those."""
+    return name if sys.intern(name.encode(errors="replace").decode()) is name else shown(name)
 
 
 def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:

@@ -3,13 +3,15 @@
 An object that can be weakly referenced is known for exactly as long as it lives. A list, a dict or a
 closure cell cannot be, and addresses are reused. So one with a second owner is pinned while a run
 uses it. Afterwards it is forgotten if no run wrote to it; it stays pinned if it is plain data, until
-its reference count shows no other owner; and otherwise it is known by its address and its digest.
+its reference count shows no other owner; and otherwise it is known by its address, its digest and
+one of its items.
 """
 
 import gc
 import sys
 import weakref
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -29,6 +31,7 @@ class Holder(Struct, eq=False):
     links: "dict[Any, Holder]" = {}  # the cells whose values are holders themselves
     skips: dict[Any, int] | None = None  # cells that are too large, and when to try them again
     pin: object = None
+    witness: weakref.ref[Any] | None = None  # something that it held, when it is known by address only
     plain: bool = False
     users: int = 0
     site: Site | None = None
@@ -67,29 +70,74 @@ def global_holder_of(namespace: dict[str, Any], name: str) -> Holder:
 
 
 def loose_holder_of(obj: object) -> Holder:
-    """The holder of any other object. It is pinned until `release`."""
+    """The holder of any other object. It is pinned until a `Lease` takes it."""
     holder = loose.get(id(obj))
-    if holder is None:
+    if holder is None or (holder.witness is not None and not _still_holds(obj, holder.witness())):
         holder = loose[id(obj)] = Holder(id(obj))
-    holder.pin = obj
+    holder.pin, holder.witness = obj, None
     return holder
 
 
-def release(holders: Iterable[Holder]) -> None:
-    for holder in holders:
-        holder.users -= 1
-        if holder.users > 0:
-            continue
-        if loose.get(holder.address) is holder:
-            del loose[holder.address]
-        if holder.marks or holder.skips:
-            loose[holder.address] = holder  # now the newest
-        if not (holder.marks and holder.plain):
-            holder.pin, holder.plain = None, False
-    if len(loose) > _MOST_LOOSE:
-        for holder in list(loose.values())[: len(loose) - _MOST_LOOSE // 2]:
+def _still_holds(obj: object, item: object) -> bool:
+    return item is not None and id(item) in map(id, gc.get_referents(obj))
+
+
+def _witness_of(obj: object) -> "weakref.ref[Any] | None":
+    for item in gc.get_referents(obj)[:8]:
+        with suppress(TypeError):
+            if not issubclass(type(item), type):
+                return weakref.ref(item)
+    return None
+
+
+class Pins(dict[Holder, object]):
+    """The loose objects that a run uses. Its stream owns this, so that they cannot keep a dropped stream alive."""
+
+
+class Lease:
+    """A run's use of loose holders."""
+
+    __slots__ = ("_holders", "_pins")
+
+    def __init__(self, pins: Pins) -> None:
+        self._pins = weakref.ref(pins)
+        self._holders: set[Holder] = set()
+
+    def take(self, holders: Iterable[Holder]) -> None:
+        pins = self._pins()
+        for holder in holders:
+            if holder not in self._holders:
+                self._holders.add(holder)
+                holder.users += 1
+            if pins is not None and holder.pin is not None:
+                pins[holder] = holder.pin
+            if not (holder.plain and holder.marks):
+                holder.pin = None
+
+    def release(self) -> None:
+        pins = self._pins() or Pins()
+        while self._holders:
+            holder = self._holders.pop()
+            holder.users -= 1
+            obj = pins.get(holder, holder.pin)
+            holder.pin = obj if holder.marks and holder.plain else None
             if holder.users <= 0:
-                _drop(holder)
+                if holder.marks and holder.pin is None:
+                    holder.witness = _witness_of(obj)
+                _retire(holder)
+        pins.clear()
+
+
+def _retire(holder: Holder) -> None:
+    holder.plain = holder.pin is not None
+    if loose.get(holder.address) is holder:
+        del loose[holder.address]
+    if holder.marks or holder.skips:
+        loose[holder.address] = holder  # now the newest
+    if len(loose) > _MOST_LOOSE:
+        for oldest in list(loose.values())[: len(loose) - _MOST_LOOSE // 2]:
+            if oldest.users <= 0:
+                _drop(oldest)
 
 
 def _drop(holder: Holder) -> None:

@@ -20,6 +20,7 @@ class FunctionReach:
     program: bool
     variables: tuple[str, ...] = ()  # globals that hold data
     leads: tuple[str, ...] = ()  # globals that are the program's functions, classes and modules
+    imports: tuple[str, ...] = ()  # modules that it imports as it runs
 
 
 @dataclass(slots=True)
@@ -28,7 +29,9 @@ class ClassReach:
 
     classes: list[tuple[weakref.ref[type], frozenset[str]]]  # with the members that are not variables
     methods: list[weakref.ref[FunctionType]]  # those that reach something
-    entry_code: list[CodeType]  # those that a library calls, and what they call
+    code: dict[str, list[CodeType]]  # its methods, by name
+    entries: list[CodeType]  # those that a library, or the interpreter, calls
+    mentions: dict[str, list[CodeType]]  # for each name, the methods that use it
     site: tuple[str, int] | None
 
 
@@ -61,6 +64,7 @@ def _sort_globals(function: FunctionType, reach: FunctionReach) -> None:
             elif form == Form.CODE and _leads_somewhere(value):
                 leads.append(name)
     reach.variables, reach.leads = tuple(variables), tuple(leads)
+    reach.imports = tuple(name for name in sorted(names.imports) if name and code.is_program(name))
 
 
 def _leads_somewhere(value: Any) -> bool:
@@ -101,17 +105,26 @@ def _class_reach(cls: type) -> ClassReach:
     used = set().union(*(code.names(function.__code__).used for _, function in functions))
     library_names = {name for base in bases[:-1] if not any(base is o for o in own) for name in code.class_dict(base)}
     # A library's decorator, such as the one that marks a handler, means that the library calls it.
-    decorated = {name for base in own for name, f in code.methods(base) if code.class_dict(base)[name] is not f}
-    called, entry_code = library_names | decorated | {"__call__"}, []
-    while more := [f.__code__ for name, f in functions if name in called and f.__code__ not in entry_code]:
-        entry_code += more
-        called.update(*(code.names(body).used for body in more))
+    decorated = {name for base in own for name, f in code.methods(base) if _is_decorated(base, name, f)}
+    by_name: dict[str, list[CodeType]] = {}
+    mentions: dict[str, list[CodeType]] = {}
+    for name, function in functions:
+        by_name.setdefault(name, []).append(function.__code__)
+        for mentioned in code.names(function.__code__).used:
+            mentions.setdefault(mentioned, []).append(function.__code__)
     return ClassReach(
         [(weakref.ref(base), fixed) for base in own if (fixed := _fixed_members(base, used)) is not None],
         [weakref.ref(function) for _, function in functions if _reaches_something(function)],
-        entry_code,
+        by_name,
+        [f.__code__ for name, f in functions if name in library_names or name in decorated or name[:2] == "__"],
+        mentions,
         next((code.site(function.__code__) for _, function in functions), None),
     )
+
+
+def _is_decorated(cls: type, name: str, function: FunctionType) -> bool:
+    member = code.class_dict(cls)[name]
+    return type(member) is FunctionType and (member is not function or bool(function.__dict__))
 
 
 def _fixed_members(cls: type, used: set[str]) -> frozenset[str] | None:
@@ -135,4 +148,6 @@ def _fixed_members(cls: type, used: set[str]) -> frozenset[str] | None:
 def _reaches_something(function: FunctionType) -> bool:
     reach = of_function(function)
     cells = [name for name in function.__code__.co_freevars if name != "__class__"]
-    return reach.program and bool(reach.variables or reach.leads or cells or mutable_defaults(function))
+    return reach.program and bool(
+        reach.variables or reach.leads or reach.imports or cells or mutable_defaults(function)
+    )

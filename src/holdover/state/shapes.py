@@ -52,6 +52,8 @@ class Shape:
     mutable: bool = True
     program: bool = False  # the program's code, and not only a library's, can write its fields
     trusted_names: bool = False
+    plain_object: bool = False
+    runs_itself: bool = False  # a workflow
     weak: bool = False
     reach: Any = None  # see reach.py
 
@@ -67,9 +69,15 @@ _CONTAINERS = {
     frozenset: Form.SET,
 }
 _NEUTRAL_MODULES = ("builtins", "abc", "typing", "typing_extensions", "collections.abc", "contextlib")
-_DATA_CLASSES = {"types.SimpleNamespace", "collections.UserDict", "collections.UserList", "collections.ChainMap"}
-_DATA_CLASSES |= {"pydantic.main.BaseModel", "msgspec.Struct", "cachetools.Cache", "argparse.Namespace", "uuid.UUID"}
+_DATA_CLASSES = {
+    "types.SimpleNamespace",
+    "uuid.UUID",
+    "argparse.Namespace",
+    "pydantic.main.BaseModel",
+    "msgspec.Struct",
+}
 _ONE_FIELD = {"asyncio.queues.Queue": "_queue", "queue.Queue": "queue", "cachetools.Cache": "_Cache__data"}
+_ONE_FIELD |= {"collections.UserDict": "data", "collections.UserList": "data", "collections.ChainMap": "maps"}
 _BY_TEXT = {"datetime.date", "datetime.timedelta", "decimal.Decimal", "builtins.range", "numpy.generic"}
 _CONNECTION_METHODS = {"close", "aclose", "connect", "__enter__", "__aenter__", "acquire"}
 _CONNECTION_NAMES = ("Client", "Connection", "Pool", "Logger", "Lock")
@@ -252,7 +260,7 @@ def object_shape(cls: type, form: int, *, hiding: Collection[type], keeping: Col
                 code.learn_code(function.__code__)
     code.learn(keeping)
     read = _instance_fields(cls, frozenset(hidden.difference(keeping)), defaults)
-    return Shape(form, read, program=True, weak=_has_weak_references(cls))
+    return Shape(form, read, program=True, weak=_has_weak_references(cls), plain_object=not hiding)
 
 
 def _instance_fields(cls: type, hidden: frozenset[str] = frozenset(), defaults: dict[str, Any] | None = None) -> Fields:

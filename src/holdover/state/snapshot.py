@@ -1,6 +1,8 @@
 """One look at everything that an object can reach, through its fields and through its code."""
 
+import sys
 from functools import partial
+from itertools import chain
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -18,6 +20,23 @@ def take(root: object, path: str) -> "Snapshot":
 
 
 class Snapshot(CellReader, eq=False):
+    def code(self) -> list[CodeType]:
+        """The code that a call on the root may run: what libraries call, and the methods that this names in turn."""
+        found = {id(body): body for body in chain(self.functions, *(each.entries for each in self.classes))}
+        queue = list(found.values())
+        for body in queue:
+            for name in code.names(body).used:
+                for method in chain.from_iterable(each.code.get(name, ()) for each in self.classes):
+                    if found.setdefault(id(method), method) is method and len(found) > len(queue):
+                        queue.append(method)
+        return queue
+
+    def code_that_uses(self, name: str) -> list[CodeType]:
+        found = self.functions
+        for each in self.classes:
+            found = found + each.mentions.get(name, [])
+        return found
+
     def _first_visit(self, key: object) -> bool:
         if key in self._digests:
             return False
@@ -31,7 +50,7 @@ class Snapshot(CellReader, eq=False):
         if kind is FunctionType:
             self._function(value, path, depth)
             if reach.of_function(value).program:
-                self.code.append(value.__code__)
+                self.functions.append(value.__code__)
         elif kind is MethodType or kind is partial:
             # These have no cells themselves; what they are bound to may.
             bound = [value.__func__, value.__self__] if kind is MethodType else [value.func, *value.args]
@@ -39,7 +58,7 @@ class Snapshot(CellReader, eq=False):
             self._search(bound, shape_of(list), Place(Holder(0), path, "shared", True, True), depth)
         elif issubclass(kind, type) and (shape := shape_of(value)).program and shape.form <= Form.OBJECT:
             found = reach.of_class(value, shape)
-            self.code += [function.__code__ for method in found.methods if (function := method())]
+            self.classes.append(found)
             self._class(found, path, depth)
 
     def _class(self, found: reach.ClassReach, path: str, depth: int) -> None:
@@ -66,6 +85,8 @@ class Snapshot(CellReader, eq=False):
             self._global(function.__globals__, name, path, body, depth)
         for name in found.leads:
             self._lead(function.__globals__.get(name), path, body, depth + 1)
+        for name in found.imports:
+            self._lead(sys.modules.get(name), path, body, depth + 1)
 
     def _closure(self, cell: CellType, name: str, path: str, body: CodeType | None, depth: int) -> None:
         """A library's closure, which has no `body`, is followed only to the functions that it wraps."""
