@@ -161,6 +161,13 @@ async def test_middleware_that_is_passed_to_each_call_or_to_the_client(watch):
     assert watch.paths == {"desk.Audit.seen", "desk.ChatAudit.seen"}
 
 
+async def test_an_agent_that_is_made_for_each_call_around_shared_middleware(watch):
+    model = OfflineModel()
+    model.chat_middleware.append(ChatAudit())
+    await serve(lambda: Agent(client=model, name="desk"))
+    assert watch.paths == {"desk.ChatAudit.seen"}
+
+
 async def test_an_option_that_a_run_sets_on_a_shared_agent(watch):
     agent = Agent(client=OfflineModel())
     await serve(lambda: chain(Step(lambda step, text, _: step.agent.default_options.update(user=text), agent=agent)))

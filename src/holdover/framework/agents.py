@@ -79,7 +79,8 @@ class _AgentRun:
 
     def __init__(self, observer: Observer, agent: Any, session: Any, call: Call, given: object) -> None:
         self._observer = observer
-        self._pending: tuple[Any, Any, Call, object] | None = (agent, session, call, given)
+        self._roots = (agent, session)  # or an agent that was made for this call would be gone before the last look
+        self._pending: tuple[Call, object] | None = (call, given)
         self._pins = call.pins
         self.extras: layout.Extras | None = None
         self._run: Run | None = None
@@ -92,7 +93,7 @@ class _AgentRun:
         if self._pending:
             pending, self._pending = self._pending, None
             self._observer.end_dropped()
-            self._begin(*pending)
+            self._begin(*self._roots, *pending)
             if self._run and self._run.blocked:
                 self.end("blocked")
                 if self.unstarted and (work := self.unstarted()):
@@ -163,6 +164,7 @@ class _AgentRun:
             self._observer.leave(visit)
         if self._run:
             self._observer.end(self._run, outcome)
+        self._roots = (None, None)
 
     def __del__(self) -> None:
         if self._run is not None and self._run.outcome is None:
