@@ -83,8 +83,7 @@ def one_of(stamps: list[Stamp], now: float) -> Stamp:
     if all(last.task.includes(stamp.task) for stamp in stamps):
         return last
     tenant = last.task.tenant if all(last.task.same_tenant(stamp.task) for stamp in stamps) else None
-    live = any(stamp.state == "live" for stamp in stamps)
-    return Stamp("", Task(new_id(), tenant), now, last.instance, state="live" if live else "ended")
+    return Stamp("", Task(new_id(), tenant), now, last.instance, state="ended")
 
 
 def worst(stamps: "tuple[Stamp, ...] | list[Stamp]", task: Task) -> Stamp:

@@ -79,4 +79,5 @@ def _replanned(observer: Observer, run: Run) -> None:
 
 
 def _handles_reset(executor: Any) -> bool:
-    return any(kind in (object, Any) or "MagenticResetSignal" in repr(kind) for kind in executor._handlers)
+    accepted = [kind for each in executor._handlers for kind in getattr(each, "__args__", (each,))]
+    return any(getattr(kind, "__name__", "") in ("MagenticResetSignal", "object", "Any") for kind in accepted)
