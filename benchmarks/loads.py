@@ -43,13 +43,16 @@ class Step(Executor):
         await ctx.send_message(text)
 
 
-def chain(size=10, words=20):
+def _in_a_row(steps):
+    builder = WorkflowBuilder(start_executor=steps[0], max_iterations=len(steps) + 1)
+    for source, target in itertools.pairwise(steps):
+        builder.add_edge(source, target)
+    return builder.build()
+
+
+def chain(size=10):
     async def run():
-        steps = [Step(f"step{number}") for number in range(size)]
-        builder = WorkflowBuilder(start_executor=steps[0], max_iterations=size + 1)
-        for source, target in itertools.pairwise(steps):
-            builder.add_edge(source, target)
-        await builder.build().run(sentence(words))
+        await _in_a_row([Step(f"step{number}") for number in range(size)]).run(sentence())
 
     return run
 
@@ -110,3 +113,23 @@ def table(size=100_000, entry=lambda number: f"price {number}"):
 
 def nested_table(size=100_000):
     return table(size, lambda number: {"price": number / 4, "name": f"part {number}", "tags": ["new", "sale"]})
+
+
+class Price(Executor):
+    def __init__(self, name, prices):
+        super().__init__(id=name)
+        self.prices = prices
+
+    @handler
+    async def price(self, text: str, ctx: WorkflowContext[str]) -> None:
+        await ctx.send_message(self.prices.get(text, text))
+
+
+def shared_settings(size=3_000):
+    """Ten fresh executors are given one dict, which none of them changes."""
+    prices = {f"item{number}": f"price {number}" for number in range(size)}
+
+    async def run():
+        await _in_a_row([Price(f"price{number}", prices) for number in range(10)]).run(sentence())
+
+    return run

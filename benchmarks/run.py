@@ -54,16 +54,12 @@ def added(seconds, name):
     return statistics.median(ours / base - 1 for ours, base in zip(seconds[name], seconds["baseline"], strict=True))
 
 
-def cpu(*only):
+def cpu():
     print("| Load | Baseline | Peer adds | holdover adds |\n|---|---|---|---|")
-    for load, batch in (("chain", 20), ("agents", 25), ("magentic", 10), ("session", 8)):
-        if load in only or not only:
-            seconds = compare(("baseline", "peer", "holdover"), [load], batch, rounds=30, process_sets=3)
-            base = statistics.median(seconds["baseline"]) * 1000
-            print(
-                f"| {load} | {base:.2f} ms | {added(seconds, 'peer'):.1%} | {added(seconds, 'holdover'):.1%} |",
-                flush=True,
-            )
+    for load, batch in (("chain", 20), ("agents", 25), ("magentic", 10), ("session", 8), ("shared_settings", 15)):
+        seconds = compare(("baseline", "peer", "holdover"), [load], batch, rounds=15, process_sets=5)
+        base, peer, ours = statistics.median(seconds["baseline"]), added(seconds, "peer"), added(seconds, "holdover")
+        print(f"| {load} | {base * 1000:.1f} ms | {peer:.1%} | {ours:.1%} |", flush=True)
 
 
 def table(runs=1_000):

@@ -9,6 +9,7 @@ import pytest
 from support.flows import FIRST, SECOND, Step, chain, remember, serve
 
 import holdover
+from holdover.state import digest
 
 
 async def test_a_finding_shows_both_sides_and_the_cure(watch):
@@ -219,3 +220,31 @@ async def test_plain_data_is_let_go_with_its_owners(watch):
         for each in gc.get_objects()
         if type(each) is list and len(each) == 1 and type(each[0]) is str and each == wanted
     ] == [wanted]
+
+
+def rarely_writes(step, text, ctx):
+    if text == FIRST and step.id == "last":
+        step.rows[7]["price"] = 0
+
+
+@pytest.mark.parametrize("writer", ["a run", "the application"])
+async def test_a_costly_shared_object_is_read_twice_a_run_and_a_change_is_found_at_once(watch, monkeypatch, writer):
+    def build():
+        return chain(*(Step(rarely_writes, name, rows=rows) for name in ("first", "second", "last")))
+
+    rows, readings, read = [{"price": number} for number in range(300)], [], digest.Walk.digest
+    await serve(build, *[SECOND] * 5)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            digest.Walk, "digest", lambda walk, value, *a: (readings.append(value is rows), read(walk, value, *a))[1]
+        )
+        await serve(build, SECOND)
+    assert sum(readings) == 2
+    assert len({run.fingerprint for run in watch.runs}) == 1
+    if writer == "a run":
+        await serve(build, FIRST)
+    else:
+        rows[7]["price"] = 0
+    last = watch.runs[-1].run
+    await serve(build, SECOND)
+    assert [finding.written.run for finding in watch.findings] == ([last] if writer == "a run" else [])

@@ -5,16 +5,19 @@ from holdover.detect.runs import Cause, Run
 from holdover.detect.tasks import Stamp
 from holdover.records import Answer
 
+_RESETS = ("before-task", "new-session")  # for a workflow, and for an agent
+
 
 def at_start(run: Run) -> None:
     contract = run.contract
     if contract is None:
         return
     if run.reused and run.previous:
+        agent = run.instance.form == "agent"
         cause = Cause(
             ("workflow", run.instance.name, run.instance.built),
-            f"the workflow built at {where(run.instance.built)} is used for more than one task",
-            'build it for each task, or declare creation = "shared" with reset = "before-task"',
+            f"the {'agent' if agent else 'workflow'} built at {where(run.instance.built)} is used for more than one task",
+            f'build it for each task, or declare creation = "shared" with reset = "{_RESETS[agent]}"',
         )
         if contract.creation in ("per-task", "per-conversation"):
             _breach(run, "creation", f'creation = "{contract.creation}"', cause, run.previous)

@@ -128,7 +128,8 @@ def _partition(value: object, keys: set[str]) -> int | None:
 class Blame:
     """Finds the writer of a change, among the handlers that are under way."""
 
-    def __init__(self) -> None:
+    def __init__(self, live: dict[Run, None]) -> None:
+        self._live = live
         self.visits: dict[Visit, None] = {}
 
     def of(self, change: Change, view: View, run: Run, actor: Visit | None) -> Writer | None:
@@ -139,6 +140,8 @@ class Blame:
                 return None
             someone = Stamp("", Task(new_id()), time.time(), holder.last.instance, state="ended")
             return Writer(someone if holder.mixed else holder.last, view.path, set())
+        if change.unwatched:
+            return self._among_live_runs(change)
         if actor and (actor.witnessed or not holder.mixed) and view.place_of(holder):
             if actor.witnessed or _may_write(view, change, run):
                 return Writer(run.stamp, actor.executor, run.keys)
@@ -156,6 +159,16 @@ class Blame:
         if view.unattended and holder.last and not change.place.program:
             return Writer(holder.last, None, set())
         return None
+
+    def _among_live_runs(self, change: Change) -> Writer | None:
+        runs = [
+            run
+            for run in self._live
+            if run.fingerprint  # it has started
+            and any(view.place_of(change.place.holder) and _may_write(view, change, run) for view in run.views.values())
+        ]
+        stamps, keys = [run.stamp for run in runs], set[str]().union(*(run.keys for run in runs))
+        return Writer(one_of(stamps, time.time()), None, keys) if runs else None
 
     def at_end(self, change: Change, view: View, run: Run) -> Writer | None:
         """A change that no handler's own look saw, such as to a list that was sent on in a message."""

@@ -15,6 +15,7 @@ from holdover.records import Finding, Graph, Kind, Outcome, Record, ReplanCall
 from holdover.state.cells import Place
 from holdover.state.fingerprint import Fingerprint
 from holdover.state.holders import Holder, Lease, Pins, Site
+from holdover.state.parts import Parts
 from holdover.state.snapshot import Snapshot
 
 RunForm = Literal["workflow", "functional", "agent"]
@@ -166,6 +167,7 @@ class Run:
         self.views: dict[int, View] = {}
         self.runner: View | None = None
         self.lease = Lease(pins)
+        self.parts = Parts()
         self.pauses = 0
         self.fingerprint: Fingerprint | None = None
         self.messages = 0

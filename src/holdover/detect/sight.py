@@ -9,6 +9,7 @@ from holdover.detect.provenance import Provenance
 from holdover.detect.runs import Instance, Run, View, Visit
 from holdover.state import fingerprint
 from holdover.state.digest import BLANKS
+from holdover.state.parts import Moment
 from holdover.state.snapshot import Snapshot, take
 
 _STEPS = 24  # suspensions of one handler that are looked at from both sides when runs overlap
@@ -17,22 +18,30 @@ _STEPS = 24  # suspensions of one handler that are looked at from both sides whe
 class Sight:
     def __init__(self, provenance: Provenance) -> None:
         self.provenance = provenance
-        self.blame = Blame()
         self.live: dict[Run, None] = {}
+        self.blame = Blame(self.live)
 
     def open(self, run: Run, root: object, path: str, *, unattended: bool = False) -> View:
         """Takes the first look at a root. The caller then calls `settle`."""
-        snapshot = take(root, path)
+        snapshot = take(root, path, run.parts)
         view = run.views[id(root)] = View(weakref.ref(root), path, snapshot, None, unattended)
         if snapshot.changes or snapshot.loose or snapshot.unchecked:
             self._absorb(run, view, snapshot, None, None)
         return view
 
     def look(self, run: Run, view: View, actor: Visit | None = None, writer: Writer | WriterOf | None = None) -> None:
-        """Takes another look. Changes are given to `writer`, or else to whoever made them."""
+        """Takes another look, at everything. Changes are given to `writer`, or else to whoever made them."""
         root = view.root()
         if root is not None:
             self._absorb(run, view, take(root, view.path), actor, writer)
+
+    def _look_at(
+        self, moment: Moment, run: Run, view: View, actor: Visit | None, writer: WriterOf | None = None
+    ) -> None:
+        """Takes another look, and spares what need not be read again at this moment of the run."""
+        root, run.parts.moment = view.root(), moment
+        if root is not None:
+            self._absorb(run, view, take(root, view.path, run.parts), actor, writer)
 
     def _absorb(
         self, run: Run, view: View, snapshot: Snapshot, actor: Visit | None, writer: Writer | WriterOf | None
@@ -49,7 +58,7 @@ class Sight:
                 holder = place.holder
                 if (
                     holder.last is run.stamp
-                    and not change.late
+                    and not (change.late or change.unwatched)
                     and (actor.witnessed or not (place.program or holder.mixed))
                 ):
                     by = Writer(run.stamp, actor.executor, run.keys)
@@ -85,7 +94,7 @@ class Sight:
                 if place.holder.marks and place.holder.last is not run.stamp:
                     current = False
             if not current:
-                self.look(run, view)
+                self._look_at("handler", run, view, None)
                 self.settle(run, view)
             elif view.pauses != run.pauses:
                 witnessed = False
@@ -100,7 +109,7 @@ class Sight:
     def step(self, visit: Visit, *, paused: bool) -> None:
         """Looks just after a handler has suspended, or just before it goes on."""
         for view in visit.views:
-            self.look(visit.run, view, visit if paused else None)
+            self._look_at("handler", visit.run, view, visit if paused else None)
             self.settle(visit.run, view, check=not paused)
         visit.witnessed = not paused
         visit.steps_left -= not paused
@@ -115,7 +124,7 @@ class Sight:
     def leave(self, visit: Visit) -> None:
         try:
             for view in visit.views:
-                self.look(visit.run, view, visit)
+                self._look_at("handler", visit.run, view, visit)
                 self.settle(visit.run, view, check=not visit.witnessed)
         finally:
             self.blame.visits.pop(visit, None)
@@ -128,5 +137,5 @@ class Sight:
         """The last look, at whatever something other than its own handler could have changed."""
         for view in run.views.values():
             if view.unattended or view.snapshot.exposed:
-                self.look(run, view, None, partial(self.blame.at_end, view=view, run=run))
+                self._look_at("end", run, view, None, partial(self.blame.at_end, view=view, run=run))
                 self.settle(run, view, check=False)

@@ -122,7 +122,8 @@ class _AgentRun:
             views.append(observer.sight.open(run, self.extras, name))
         if run.contract and run.contract.reset == "before-task":
             health.warn_once(
-                f'reset = "before-task" does nothing for {instance.name}: give each task a session of its own'
+                f'reset = "before-task" does nothing for {instance.name}: give each task a session of its own, '
+                'and declare reset = "new-session"'
             )
         observer.watcher.started(run)
         self._visit = observer.sight.enter(run, name, tuple(views), fingerprinted=False)

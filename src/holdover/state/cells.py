@@ -12,6 +12,7 @@ from msgspec import Struct, field
 
 from holdover.state import code, digest, holders, reach
 from holdover.state.holders import Holder, Site, holder_of, loose_holder_of
+from holdover.state.parts import COSTLY, Part, Parts
 from holdover.state.shapes import ATOM_IDS, WHOLE, Form, Shape, known_shape, shape_of
 
 Route = Literal["own", "shared", "class", "global", "closure", "default"]
@@ -21,6 +22,9 @@ _MOST_HOLDERS = 400
 _MOST_FIELDS = 200
 _MOST_ITEMS_SEARCHED = 64
 _LOOKS_SKIPPED = 2_000
+_WORK_OF_A_HOLDER = 50
+
+_Reading = tuple[Holder | None, int, bool]  # the value's own holder, its digest, and whether it is plain data
 
 
 def _count_with_one_owner() -> int:
@@ -60,6 +64,7 @@ class Change(Struct, gc=False):
     late: bool  # found in rotation, so it may be older than the last look
     within: bool  # the same object is still there, and its own holder tells what changed
     setting_up: bool  # it belongs to setting up on first use, as a flag that is set beside a new resource does
+    unwatched: bool = False  # handlers have run since the last look at it
 
 
 class CellReader(Struct, eq=False):
@@ -75,6 +80,8 @@ class CellReader(Struct, eq=False):
     unchecked: list[str] = []
     messages: int = 0
     exposed: bool = False  # code other than the root's own could change what was found
+    parts: Parts | None = None
+    _work: int = 0
     _digests: dict[object, int] = {}
     _look: int = field(default_factory=count().__next__)
 
@@ -118,6 +125,7 @@ class CellReader(Struct, eq=False):
 
     def _cells(self, place: Place, fields: dict[Any, Any], depth: int) -> dict[Any, int]:
         self.places.append(place)
+        self._work += _WORK_OF_A_HOLDER
         if place.program and place.route != "own":
             self.exposed = True
         if len(fields) > _MOST_FIELDS and not place.trusted_names:
@@ -135,25 +143,61 @@ class CellReader(Struct, eq=False):
             if simple is not None and not (shared and place.program):
                 cells[name] = simple
                 continue
-            shape = known_shape(id(type(value))) or shape_of(type(value))
-            if shape.form <= Form.CODE or (shape.form <= Form.OBJECT and (shape.weak or shared)):
-                plain = False
-                link, cells[name] = self._follow(value, shape, place, name, shared, depth)
-            else:
-                walk = self._walk(place.holder, name, value, shape, whole_histories=place.program)
-                cells[name], plain = walk.result, plain and walk.plain
-                self.messages += walk.messages
-                if walk.unchecked:
-                    self.unchecked.append(walk.unchecked)
-                if walk.late:
-                    late.append(name)
-                link = None
-                if walk.nested or (shared and place.program):
-                    link = self._inside(value, shape, place, name, shared, depth, walk)
+            read = self._shared if self.parts and (shared or place.route != "own") else self._value
+            link, cells[name], is_plain = read(value, place, name, shared, depth, late)
+            plain = plain and is_plain
             if link is not None:
                 links[name] = link
         self._update(place, fields, cells, links, late, plain)
         return cells
+
+    def _value(self, value: object, place: Place, name: Any, shared: bool, depth: int, late: list[Any]) -> _Reading:
+        shape = known_shape(id(type(value))) or shape_of(type(value))
+        if shape.form <= Form.CODE or (shape.form <= Form.OBJECT and (shape.weak or shared)):
+            return *self._follow(value, shape, place, name, shared, depth), False
+        walk = self._walk(place.holder, name, value, shape, whole_histories=place.program)
+        self.messages += walk.messages
+        self._work += walk.work
+        if walk.unchecked:
+            self.unchecked.append(walk.unchecked)
+        if walk.late:
+            late.append(name)
+        tracked = walk.nested or (shared and place.program)
+        return (
+            self._inside(value, shape, place, name, shared, depth, walk) if tracked else None,
+            walk.result,
+            walk.plain,
+        )
+
+    def _shared(self, value: object, place: Place, name: Any, shared: bool, depth: int, late: list[Any]) -> _Reading:
+        """As `_value`, unless this run has a reading of it that will do."""
+        assert self.parts
+        lists: tuple[list[Any], ...] = (self.places, self.loose, self.functions, self.classes, self.sessions)
+        if part := self.parts.known and self.parts.reusable(value, place.route):
+            for mine, its in zip(lists, part.at(place.path_to(name)), strict=True):
+                mine += its
+            self.messages += part.messages
+            self.exposed = True
+            return part.holder, part.digest, part.plain
+        starts, changes, messages, work = list(map(len, lists)), len(self.changes), self.messages, self._work
+        troubles = len(self.marked) + len(self.unchecked)
+        link, result, plain = self._value(value, place, name, shared, depth, late)
+        if link is None:
+            return link, result, plain
+        if link.rested:
+            link.rested = False
+            for change in self.changes[changes:]:
+                change.unwatched = True
+        if len(self.marked) + len(self.unchecked) > troubles:
+            link.quiet = 0
+        elif self._work - work >= COSTLY and len(self.places) > starts[0]:
+            self.exposed = True  # so that it is read as the run ends, which is what lets it rest
+            added = tuple(each[start:] for each, start in zip(lists, starts, strict=True))
+            path, moment = place.path_to(name), self.parts.moment
+            self.parts.keep(
+                value, place.route, Part(link, result, plain, moment, path, added, self.messages - messages)
+            )
+        return link, result, plain
 
     def _walk(
         self, holder: Holder, name: Any, value: object, shape: Shape, whole_histories: bool = True

@@ -72,7 +72,7 @@ class Walk(Struct, eq=False):
     late: bool = False
     unchecked: str | None = None
     seen: dict[int, tuple[int, object]] | None = None
-    _work: int = 0
+    work: int = 0
     _paced: int = 0
 
     def digest(self, value: Any, shape: Shape, depth: int = 0) -> int:
@@ -113,7 +113,7 @@ class Walk(Struct, eq=False):
         """The digest of a list of atoms or of messages. Histories are long and change on every turn."""
         kind = type(items[0])
         if id(kind) in ATOM_IDS:
-            self._work += _PYTHON_STEP
+            self.work += _PYTHON_STEP
             return simple(items)
         read_messages = (known_shape(id(kind)) or shape_of(kind)).read_messages
         # The framework only appends to its histories and replaces messages, so old ones are known by address.
@@ -128,30 +128,30 @@ class Walk(Struct, eq=False):
         return xxh(dumps(parts, _FORMAT))
 
     def _spend(self, work: int) -> None:
-        self._work += work
-        if self._work + self._paced > MOST_WORK:
+        self.work += work
+        if self.work + self._paced > MOST_WORK:
             raise TooLarge
 
     def _collection(self, value: Any, shape: Shape, size: int, depth: int) -> int:
         table = tables.tables.get(id(value))
         if table is not None and table.probe == _probe(value, shape, size):
             return self._revisit(table, value, shape, depth)
-        began = self._work
+        began = self.work
         if size <= SMALL and shape.form != Form.BUFFER:
             digest = self._chunk(shape.read(value), shape.form, 0, depth)
-            if self._work - began <= tables.HEAVY:
+            if self.work - began <= tables.HEAVY:
                 return digest
             chunks = [digest]
         else:
             read, chunks = self._reader(value, shape, depth)(0), []
             for _ in range(chunk_count(shape, size)):
                 chunks.append(read()[0])
-                if self._work - began >= tables.PAUSE:
+                if self.work - began >= tables.PAUSE:
                     break
         digest = sum(chunks) & _MASK
-        if self._work - began > tables.HEAVY:
+        if self.work - began > tables.HEAVY:
             unread = chunk_count(shape, size) - len(chunks)
-            work = (self._work - began) * (len(chunks) + unread) // len(chunks)
+            work = (self.work - began) * (len(chunks) + unread) // len(chunks)
             probe = _probe(value, shape, size)
             table = tables.Table(probe, chunks + [0] * unread, digest, work, self.plain, self.look, not unread)
             table.unread = unread
@@ -160,7 +160,7 @@ class Walk(Struct, eq=False):
         return digest
 
     def _revisit(self, table: tables.Table, value: Any, shape: Shape, depth: int) -> int:
-        began = self._work
+        began = self.work
         if table.look != self.look:
             table.revisit(self.look, self._reader(value, shape, depth))
         self._paced_since(began, table)
@@ -168,8 +168,8 @@ class Walk(Struct, eq=False):
 
     def _paced_since(self, began: int, table: tables.Table) -> None:
         # A paced collection's work is not its parent's, which would then be paced for it as well.
-        self._paced += self._work - began
-        self._work = began
+        self._paced += self.work - began
+        self.work = began
         self.plain = table.plain = self.plain and table.plain
         self.late |= table.late
         if not table.complete:
@@ -181,11 +181,11 @@ class Walk(Struct, eq=False):
             numbered = enumerate(shape.chunks(value, first), first)
 
             def read() -> tuple[int, int]:
-                began = self._work
+                began = self.work
                 index, items = next(numbered, (0, []))
                 if not items:
                     raise RuntimeError("the collection shrank while it was read")
-                return self._chunk(items, shape.form, index, depth), self._work - began
+                return self._chunk(items, shape.form, index, depth), self.work - began
 
             return read
 

@@ -34,6 +34,8 @@ class Holder(Struct, eq=False):
     witness: weakref.ref[Any] | None = None  # something that it held, when it is known by address only
     plain: bool = False
     users: int = 0
+    quiet: int = 0  # how many runs in a row have ended with no change in it; see parts.py
+    rested: bool = False  # a look has passed it over since it was last read
     site: Site | None = None
     # These belong to the layers above.
     marks: dict[Any, Any] | None = None
@@ -60,6 +62,10 @@ def holder_of(obj: object) -> Holder:
     if holder is None:
         holder = tracked[address] = Holder(address, weakref.ref(obj, partial(tracked.pop, address)))
     return holder
+
+
+def known(obj: object) -> Holder | None:
+    return tracked.get(id(obj)) or loose.get(id(obj))
 
 
 def global_holder_of(namespace: dict[str, Any], name: str) -> Holder:
@@ -132,7 +138,7 @@ def _retire(holder: Holder) -> None:
     holder.plain = holder.pin is not None
     if loose.get(holder.address) is holder:
         del loose[holder.address]
-    if holder.marks or holder.skips:
+    if holder.marks or holder.skips or holder.quiet:
         loose[holder.address] = holder  # now the newest
     if len(loose) > _MOST_LOOSE:
         for oldest in list(loose.values())[: len(loose) - _MOST_LOOSE // 2]:
@@ -177,4 +183,4 @@ def stop() -> None:
         _drop(holder)
     for holder in list(tracked.values()):
         holder.cells = holder.marks = holder.last = holder.facts = None
-        holder.mixed = False
+        holder.mixed, holder.quiet = False, 0

@@ -9,12 +9,13 @@ from typing import Any
 from holdover.state import code, reach
 from holdover.state.cells import MOST_LINKS, CellReader, Place
 from holdover.state.holders import Holder, global_holder_of, holder_of
+from holdover.state.parts import Parts
 from holdover.state.shapes import ATOM_IDS, Form, known_shape, shape_of
 
 
-def take(root: object, path: str) -> "Snapshot":
+def take(root: object, path: str, parts: Parts | None = None) -> "Snapshot":
     """Looks at an object that can be weakly referenced."""
-    snapshot = Snapshot()
+    snapshot = Snapshot(parts=parts)
     snapshot._object(root, known_shape(id(type(root))) or shape_of(type(root)), holder_of(root), path, "own", 0)
     return snapshot
 
