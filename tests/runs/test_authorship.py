@@ -248,3 +248,19 @@ async def test_a_costly_shared_object_is_read_twice_a_run_and_a_change_is_found_
     last = watch.runs[-1].run
     await serve(build, SECOND)
     assert [finding.written.run for finding in watch.findings] == ([last] if writer == "a run" else [])
+
+
+@pytest.mark.parametrize("puts_back", [True, False])
+async def test_a_large_cache_that_changes_size_on_every_run(watch, puts_back):
+    def add(step, text, ctx):
+        step.cache[text] = 1
+
+    def take_out(step, text, ctx):
+        if puts_back:
+            del step.cache[text]
+
+    cache = {f"item{number}": number for number in range(40_000)}
+    for number in range(12):
+        cache[f"the application's {number}"] = 1
+        await chain(Step(add, cache=cache), Step(take_out, "next", cache=cache)).run(f"request number {number} of many")
+    assert watch.paths == (set() if puts_back else {"step.cache"})

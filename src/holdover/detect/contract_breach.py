@@ -13,10 +13,10 @@ def at_start(run: Run) -> None:
     if contract is None:
         return
     if run.reused and run.previous:
-        agent = run.instance.form == "agent"
+        agent, built = run.instance.form == "agent", where(run.instance.built)
         cause = Cause(
             ("workflow", run.instance.name, run.instance.built),
-            f"the {'agent' if agent else 'workflow'} built at {where(run.instance.built)} is used for more than one task",
+            f"the {'agent' if agent else 'workflow'} built at {built} is used for more than one task",
             f'build it for each task, or declare creation = "shared" with reset = "{_RESETS[agent]}"',
         )
         if contract.creation in ("per-task", "per-conversation"):

@@ -106,8 +106,12 @@ def _earlier(mark: Mark, writer: Stamp) -> Mark | None:
 
 def _ends(value: object) -> list[str]:
     """What was written last is near the end, unless things are put in at the front."""
-    texts = contents([*value[:8], *value[8:][-64:]] if type(value) is list else value).texts
-    return [*texts[:-65:-1], *texts[:-64][:8]]
+    if type(value) is list:
+        value = [*value[:8], *value[8:][-64:]]
+    elif type(value) is dict:
+        value = list(islice(reversed(value.items()), 64))
+    texts = contents(value, 4_000).texts
+    return [*texts[:-65:-1], *texts[:-64][:64]]
 
 
 def _partition(value: object, keys: set[str]) -> int | None:

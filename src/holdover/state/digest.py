@@ -10,7 +10,7 @@ from msgspec import Struct
 from xxhash import xxh3_64_intdigest as xxh
 
 from holdover.state import tables
-from holdover.state.shapes import ATOM_IDS, Form, Shape, chunk_count, known_shape, shape_of
+from holdover.state.shapes import ATOM_IDS, CHUNK, Form, Shape, chunk_count, known_shape, shape_of
 
 MOST_DEPTH = 60
 MOST_WORK = 3 * tables.PAUSE
@@ -133,9 +133,13 @@ class Walk(Struct, eq=False):
             raise TooLarge
 
     def _collection(self, value: Any, shape: Shape, size: int, depth: int) -> int:
-        table = tables.tables.get(id(value))
-        if table is not None and table.probe == _probe(value, shape, size):
-            return self._revisit(table, value, shape, depth)
+        if id(value) in tables.known:
+            probe = _probe(value, shape, size)
+            table = tables.find(id(value), probe)
+            if table is None and size > CHUNK:
+                table = tables.stand_in(id(value), probe, chunk_count(shape, size), self.look)
+            if table is not None:
+                return self._revisit(table, value, shape, depth)
         began = self.work
         if size <= SMALL and shape.form != Form.BUFFER:
             digest = self._chunk(shape.read(value), shape.form, 0, depth)
@@ -152,10 +156,8 @@ class Walk(Struct, eq=False):
         if self.work - began > tables.HEAVY:
             unread = chunk_count(shape, size) - len(chunks)
             work = (self.work - began) * (len(chunks) + unread) // len(chunks)
-            probe = _probe(value, shape, size)
-            table = tables.Table(probe, chunks + [0] * unread, digest, work, self.plain, self.look, not unread)
-            table.unread = unread
-            tables.remember(id(value), table)
+            table = tables.Table(chunks + [0] * unread, digest, work, self.plain, self.look, not unread, unread=unread)
+            tables.remember(id(value), _probe(value, shape, size), table)
             self._paced_since(began, table)
         return digest
 
@@ -173,7 +175,7 @@ class Walk(Struct, eq=False):
         self.plain = table.plain = self.plain and table.plain
         self.late |= table.late
         if not table.complete:
-            self.unchecked = self.unchecked or ("unread" if table.unread else "deferred")
+            self.unchecked = self.unchecked or ("unread" if table.unread and not table.restless else "deferred")
 
     def _reader(self, value: Any, shape: Shape, depth: int) -> Callable[[int], Callable[[], tuple[int, int]]]:
         def read_from(first: int) -> Callable[[], tuple[int, int]]:
@@ -230,7 +232,7 @@ class Walk(Struct, eq=False):
         return False
 
 
-def _probe(value: Any, shape: Shape, size: int) -> tuple[int, ...]:
+def _probe(value: Any, shape: Shape, size: int) -> tables.Probe:
     """Tells a paced collection from another at its address, and shows a change of size at once."""
     if shape.form == Form.BUFFER:
         return id(shape), size
