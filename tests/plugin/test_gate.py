@@ -1,5 +1,6 @@
 """`pytest --holdover`, run on small test suites."""
 
+import logging
 from xml.etree import ElementTree
 
 import pytest
@@ -285,3 +286,11 @@ def test_says_when_nothing_was_checked(suite, monkeypatch):
     result = suite(LEAKS + "    def test_fixture(holdover_findings): pass", "--holdover")
     result.assert_outcomes(passed=2, skipped=1)
     result.stdout.fnmatch_lines(["holdover: switched off, so nothing was checked"])
+
+
+def test_a_finding_is_shown_once_and_other_warnings_stay_in_the_log(suite):
+    source = "def test_leaks(): holdover.health.logger.warning('holdover: something else'); leak()"
+    result = suite(source, "--holdover", "-rN")
+    assert result.stdout.str().count("state from an earlier task reached the model") == 1
+    result.stdout.fnmatch_lines(["*Captured log call*", "WARNING *something else"])
+    assert logging.getLogger("holdover").filters == []

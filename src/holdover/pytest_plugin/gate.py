@@ -1,7 +1,9 @@
 """The hooks that are in force under `--holdover`: they turn a test's findings into its failure."""
 
+import logging
 from collections.abc import Generator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -17,14 +19,22 @@ from holdover.records import Finding
 
 Phase = Generator[None, None, None]
 
+_TITLES = tuple(f"holdover: {headline}" for headline in text.HEADLINES.values())
+
 
 class Gate:
     def __init__(self, config: pytest.Config) -> None:
         self.watch = Watch(config)
         config.add_cleanup(self.watch.close)
+        health.logger.addFilter(self._is_news)
+        config.add_cleanup(partial(health.logger.removeFilter, self._is_news))
         self._summary = Summary()
         self._outside: list[Finding] = []
         self._verdict: Verdict | None = None
+
+    def _is_news(self, record: logging.LogRecord) -> bool:
+        """A test's report shows its findings, so its captured log need not."""
+        return not record.getMessage().startswith(_TITLES)
 
     def pytest_report_header(self) -> str:
         if self.watch.settings.disabled:
