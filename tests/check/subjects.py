@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -174,3 +175,15 @@ front = fresh().as_agent()
 @workflow
 async def functional(text: str) -> str:
     return swap(text)
+
+
+def hangs_in_a_thread():
+    @executor
+    def wait(text: str, ctx: WorkflowContext) -> None:
+        threading.Event().wait()
+
+    return graph(wait)
+
+
+def fails_in_a_library():
+    return json.loads("")

@@ -91,7 +91,14 @@ def test_a_json_template(check):
 
 
 @pytest.mark.parametrize(
-    ("name", "why"), [("raises", "ZeroDivision"), ("exits", "SystemExit"), ("hangs", "than 0.5 s")]
+    ("name", "why"),
+    [
+        ("raises", "ZeroDivision"),
+        ("exits", "SystemExit"),
+        ("hangs", "than 0.5 s"),
+        ("hangs_in_a_thread", "than 0.5 s"),
+        ("fails_in_a_library", "JSONDecodeError at subjects.py:"),
+    ],
 )
 def test_what_cannot_be_driven_is_no_pass(check, name, why):
     assert why in check(name, "--timeout", "0.5", status=3)
@@ -102,7 +109,7 @@ def test_live_uses_the_real_client(check):
 
 
 def test_bad_input(check):
-    assert "has no attribute 'absent'" in check("absent", status=2)
+    assert "subjects:absent: AttributeError: module 'subjects' has no attribute 'absent'" in check("absent", status=2)
     assert "must hold {canary}" in check("fresh", "--input", "hello", status=2)
 
 
@@ -118,3 +125,8 @@ def test_a_reply_template_drives_a_program_that_parses_the_answer(check):
 @pytest.mark.parametrize("name", ["front", "functional"])
 def test_other_kinds_of_workflow_leak_too(check, name):
     assert "one after another LEAK" in check(name, status=66)
+
+
+def test_a_leak_that_only_a_canary_shows_comes_with_a_fix(check):
+    said = check("in_output", status=66)
+    assert "fix key what is stored there" in said and "rests on state" not in said

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 from contextlib import redirect_stdout
 
@@ -57,15 +58,21 @@ def command(
     click.echo(f"Checking {name}. Chat calls go to {model}; the program's own handlers and tools do run.\n")
     trials = experiment.Experiment(found, ledger, active.watcher, tasks=tasks, timeout=timeout)
     with redirect_stdout(sys.stderr):
+        runner = asyncio.Runner()
         try:
-            asyncio.run(trials.run())
+            runner.run(trials.run())
         except (SystemExit, asyncio.CancelledError) as error:
             trials.undriven[trials.trials[-1]] = f"the program ended the check with {type(error).__name__}"
+        if not trials.timed_out:
+            runner.close()
     active.settle()
     if runtime.active() is not active or health.errors["internal"] or health.missing_hooks:
         trials.undriven.setdefault(trials.trials[0], "holdover was stopped, or could not watch all of it")
     lines, status = verdict.of(trials)
     click.echo("\n".join(lines))
+    if trials.timed_out:  # a handler may be stuck in a thread, which the loop and the interpreter would wait for
+        sys.stderr.flush()
+        os._exit(status)
     return status
 
 

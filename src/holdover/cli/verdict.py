@@ -69,3 +69,6 @@ class Verdict:
             more = f", and {len(rest):,} more" if rest else ""
             crossing = f"from task {first.owner.number} to task {first.seen_by.number} ({first.seen_by.trial})"
             yield f"  {medium:<10} {where}{crossing}{more}"
+        if places and not self._findings:
+            yield f"  {'cause':<10} it took a way that watching misses, such as a file, a database or an allowed path"
+            yield f"  {'fix':<10} key what is stored there by tenant or task, and remove it when the task fails too"

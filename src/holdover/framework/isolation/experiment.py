@@ -19,6 +19,7 @@ class Experiment:
         self.trials: list[str] = []
         self.undriven: dict[str, str] = {}  # trial: why
         self.refused: set[str] = set()
+        self.timed_out = False
 
     async def run(self) -> None:
         self._begin("one after another")
@@ -59,6 +60,7 @@ class Experiment:
                 await self._target.drive(task, **how)
         except Exception as error:
             self._target.look_at_output(task, str(error))
+            self.timed_out |= limit.expired()
             if overlapping and "already running" in str(error):
                 self.refused.add(task.trial)
             elif not (task.failed_on_purpose or isinstance(error, LeakError)):
@@ -76,7 +78,7 @@ class Experiment:
                 ledger.sightings[sighting] = None
         if missed := sorted({executor.id for executor in answers.executors(root)} - ledger.reached):
             ledger.note(f"no task reached {', '.join(missed)}; another --input may")
-        if not first.echoed:
+        if not first.echoed and not ledger.sightings:
             ledger.note("a task's canary reached none of its own prompts or outputs, so the verdict rests on state")
         if not _failure_points(first):
             ledger.note("no task was made to fail, since there is no model call or handler to fail")

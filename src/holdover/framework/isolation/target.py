@@ -8,13 +8,14 @@ import traceback
 import typing
 from functools import reduce
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
-from holdover import health
 from holdover.errors import HoldoverError
 from holdover.framework import layout
 from holdover.framework.isolation import samples
 from holdover.framework.isolation.tasks import Ledger, Task
+from holdover.state.code import is_program
 from holdover.state.contents import contents
 
 DEFAULT_INPUT = "{canary} is my reference. Please look into my request."
@@ -28,14 +29,21 @@ class CannotDrive(Exception):
 
 
 def explain(error: BaseException) -> str:
-    """Its type and place; and its message only if that is about code, since a handler's may quote real data."""
+    """Its type and the program's line; its message only if that is about code, since a handler's may quote data."""
     if isinstance(error, CannotDrive):
         return str(error)
-    raised_in = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)][-1]
+    frames = list(traceback.walk_tb(error.__traceback__))
+    raised_in = frames[-1][0].f_globals.get("__name__", "")
     from_framework = layout.is_frameworks(raised_in) and error.__cause__ is None
     about_code = isinstance(error, ImportError | SyntaxError | NameError | AttributeError) or raised_in == __name__
     said = str(error).strip().partition("\n")[0][:300] if from_framework or about_code else ""
-    return ": ".join(filter(None, (health.describe(error).partition(" < ")[0], said)))
+    places = [f" at {Path(frame.f_code.co_filename).name}:{line}" for frame, line in frames if _is_programs(frame)]
+    return ": ".join(filter(None, (type(error).__name__ + "".join(places[-1:]), said)))
+
+
+def _is_programs(frame: FrameType) -> bool:
+    module = frame.f_globals.get("__name__", "")
+    return is_program(module) and not module.startswith("holdover.")
 
 
 def load(name: str) -> Any:
@@ -72,7 +80,7 @@ class Target:
         if not _runs(made) and hasattr(made, "build"):
             made = made.build()
         if not _runs(made):
-            raise CannotDrive(f"the factory returned a {type(made).__name__}, not a workflow or an agent")
+            raise CannotDrive(f"the factory returned neither a workflow nor an agent, but {type(made).__name__}")
         return made
 
     async def drive(self, task: Task, *, stream: bool = False, drop: bool = False) -> None:
