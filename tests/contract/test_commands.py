@@ -169,3 +169,45 @@ def test_names_stay_text_in_every_format(contract, config):
     assert (
         r"<td>30 days, a.b &quot;c&quot; \ | &lt;b&gt;x&lt;/b&gt; _y_ [l](http://h.test) `z`\n\x1b[2J 支援</td>" in html
     )
+
+
+def test_a_shared_agent_gets_a_draft_that_can_pass(contract):
+    agent = "agent:helpdesk"
+    write_journal(EVIDENCE, [run(workflow=agent), run(workflow=agent, reused=True)])
+    assert "resets state" not in contract("init", EVIDENCE).out
+    file = Path("holdover.toml")
+    file.write_text(file.read_text().replace('owner = ""', 'owner = "team"'))
+    assert load_settings().workflow[agent].reset == "new-session"
+    assert (contract("check").status, contract("audit").status) == (0, 0)
+
+    def reset_after(**fields):
+        write_journal(EVIDENCE, [run(workflow=agent, reused=True, **fields)])
+        answers = json.loads(contract("audit", "--format", "json").out)["workflows"][0]["answers"]
+        return next(each["status"] for each in answers if each["answer"] == "reset")
+
+    assert reset_after(start="unchecked") == "no-evidence"
+    assert reset_after(start="carried", carried=("helpdesk.session.state",)) == "broken"
+
+
+@pytest.mark.parametrize(
+    ("name", "trigger", "expected"),
+    [('"agent:helpdesk"', "before-task", "new-session"), ("support", "new-session", "before-task")],
+)
+def test_check_refuses_a_reset_that_does_nothing(contract, config, name, trigger, expected):
+    config.write_text(COMPLETE.replace("workflow.support", f"workflow.{name}").replace("before-task", trigger))
+    result = contract("check")
+    assert result.status == 66
+    assert f'reset: "{trigger}" does nothing for' in result.out and f'expected "{expected}"' in result.out
+
+
+def test_an_audit_names_journals_from_the_working_folder(contract, config):
+    config.write_text(COMPLETE + "[workflow.billing]")
+    said = contract("audit", "--format", "markdown").out
+    assert "| evidence | logs/holdover.jsonl |" in said and str(Path.cwd()) not in said
+    assert "workflow.billing has no journal" in said
+
+
+def test_odd_paths_get_one_printable_line(contract, config):
+    assert "no\\x1b[2J\\nsuch: No such file" in contract("audit", "no\x1b[2J\nsuch").err
+    config.write_text('journal = "a\\u0000b"')
+    assert "holds a NUL" in contract("check").err

@@ -28,7 +28,7 @@ MISTAKES = [
     ("[[workflow]]", "workflow: expected a table for each name"),
     (
         '[workflow."agent:desk"]\nreset = "before_task"',
-        'workflow."agent:desk".reset: expected one of "before-task", "new-instance", got "before_task"; '
+        'workflow."agent:desk".reset: expected one of "before-task", "new-instance", "new-session", got "before_task"; '
         'did you mean "before-task"?',
     ),
     ('[workflow.a]\nshared_executors = "x"', "workflow.a.shared_executors: expected a list of strings"),

@@ -38,8 +38,10 @@ def main() -> None:
         error.show()
         sys.exit(EXIT_BAD_INPUT)
     except (click.ClickException, HoldoverError) as error:
+        from holdover.outputs.text import printable
+
         message = error.format_message() if isinstance(error, click.ClickException) else str(error)
-        click.echo(f"holdover: {message}", err=True)
+        click.echo(f"holdover: {printable(message)}", err=True)
         sys.exit(EXIT_BAD_INPUT)
     except click.Abort:
         sys.exit(130)

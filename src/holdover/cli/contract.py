@@ -2,15 +2,16 @@
 
 import os
 import shutil
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import click
 from msgspec.structs import replace
 
+from holdover.cli.reading import notify, progress_bar
 from holdover.contract import gaps
 from holdover.contract.audit import Audit, Verifier
 from holdover.contract.draft import draft
@@ -18,6 +19,7 @@ from holdover.contract.load import DEFAULT_FILE, settings_file, valid_settings
 from holdover.contract.model import Settings
 from holdover.contract.results import AuditResult, Status
 from holdover.contract.schema import json_schema
+from holdover.contract.spelling import as_typed, dotted
 from holdover.contract.verify import openai_verifier
 from holdover.errors import ConfigError, HoldoverError
 from holdover.outputs.audit import as_json, as_markdown, as_table
@@ -49,7 +51,10 @@ def init(journals: tuple[Path, ...], output: Path) -> int:
     if not to_stdout and os.path.lexists(output):
         raise HoldoverError(f"{output} exists and is left as it is; name a new file with --output, or - for stdout")
     evidence = Path(os.path.relpath(journals[0], output.parent)).as_posix()
-    text = draft(_read(journals, _warn), evidence, date.today())
+    notices: list[str] = []
+    with progress_bar() as show:
+        text = draft(read_journals(journals, on_notice=notices.append, on_progress=show), evidence, date.today())
+    notify(*notices)
     if to_stdout:
         click.echo(text, nl=False)
         return 0
@@ -141,37 +146,23 @@ def _audit(
     settings: Settings, journals: Sequence[Path], notices: dict[str, None], verifier: Verifier | None = None
 ) -> AuditResult:
     auditor = Audit(settings, date.today(), verifier)
-    for record in _read(journals, notices.setdefault) if journals else _evidence(settings, notices.setdefault):
-        auditor.add(record)
+    with progress_bar() as show:
+        read = partial(read_journals, on_notice=notices.setdefault, on_progress=show)
+        for record in read(journals) if journals else _evidence(settings, read, notices.setdefault):
+            auditor.add(record)
     return replace(auditor.result(), notices=tuple(notices))
 
 
-def _evidence(settings: Settings, on_notice: Callable[[str], None]) -> Iterator[Record]:
+def _evidence(
+    settings: Settings, read: Callable[[list[Path]], Iterator[Record]], on_notice: Callable[[str], None]
+) -> Iterator[Record]:
     """Each workflow's records from the journal that its contract names, and from no other."""
     sources = {name: contract.evidence or settings.journal for name, contract in settings.workflow.items()}
-    for source in dict.fromkeys(sources.values()):
+    for name, source in sources.items():
         if source is None:
-            on_notice("a workflow has no journal: set its `evidence`, or name one on the command line")
-        elif not journal_files(Path(source)):
-            on_notice(f"{source}: no such journal yet")
+            on_notice(f"{dotted('workflow', name)} has no journal: set its `evidence`, or name one on the command line")
+    for source in dict.fromkeys(filter(None, sources.values())):
+        if journal_files(Path(source)):
+            yield from (record for record in read([Path(source)]) if sources.get(record.workflow, source) == source)
         else:
-            records = _read([Path(source)], on_notice)
-            yield from (record for record in records if sources.get(record.workflow, source) == source)
-
-
-def _read(journals: Iterable[Path], on_notice: Callable[[str], None]) -> Iterator[Record]:
-    if not sys.stderr.isatty():
-        yield from read_journals(journals, on_notice=on_notice)
-        return
-    try:
-        yield from read_journals(journals, on_notice=on_notice, on_progress=_show_progress)
-    finally:
-        click.echo("\r\x1b[K", nl=False, err=True)
-
-
-def _show_progress(done: int, total: int) -> None:
-    click.echo(f"\rReading journals: {done / max(total, 1):.0%}", nl=False, err=True)
-
-
-def _warn(notice: str) -> None:
-    click.echo(f"holdover: {printable(notice)}", err=True)
+            on_notice(f"{as_typed(source)}: no such journal yet")

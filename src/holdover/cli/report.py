@@ -1,13 +1,11 @@
 """`holdover report`: reads journals."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
+from holdover.cli.reading import notify, progress_bar
 from holdover.contract.load import load_settings
 from holdover.contract.results import AuditResult
 from holdover.errors import HoldoverError
@@ -19,7 +17,6 @@ from holdover.outputs.text import block, counted, printable
 from holdover.records import EXIT_FINDINGS
 
 _COLOURS = {"critical": "red", "warning": "yellow", "clean": "green"}
-_LONG_READ_BYTES = 8 * 1024 * 1024
 
 
 @click.command("report")
@@ -31,34 +28,19 @@ def command(journals: tuple[Path, ...], html: Path | None, fail: bool) -> int:
     if html:
         check_destination(html)
     report = Report(load_settings())
-    _read(journals, report)
+    notices: list[str] = []
+    with progress_bar() as show:
+        for record in read_journals(journals, on_notice=notices.append, on_progress=show):
+            report.add(record)
+    notify(*notices)
     for paragraph in (*_summary_text(report.summary), *_audit_text(report.audit())):
         click.echo(paragraph)
     if html:
         report.write_html(html)
-        _notify(f"wrote {html}")
+        notify(f"wrote {html}")
     if fail and report.summary.empty:
         raise HoldoverError("the journals hold no runs, so --fail has nothing to pass")
     return EXIT_FINDINGS if fail and report.summary.leaks else 0
-
-
-def _read(journals: tuple[Path, ...], report: Report) -> None:
-    notices: list[str] = []
-    columns = ("reading", BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
-        task = progress.add_task("", visible=False)
-
-        def show(done: int, total: int) -> None:
-            progress.update(task, completed=done, total=total, visible=total >= _LONG_READ_BYTES)
-
-        for record in read_journals(journals, on_notice=notices.append, on_progress=show):
-            report.add(record)
-    for notice in notices:
-        _notify(notice)
-
-
-def _notify(message: str) -> None:
-    click.echo(f"holdover: {printable(message)}", err=True)
 
 
 def _summary_text(summary: Summary) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
-from holdover.contract.model import Settings
+from holdover.contract.model import Settings, is_agent
 from holdover.contract.spelling import dotted, quoted
 from holdover.contract.tally import Tallies, Tally
 from holdover.errors import HoldoverError
@@ -37,7 +37,9 @@ def _table(name: str, tally: Tally, evidence: str, today: date) -> Iterator[str]
     yield f'creation = "{creation}"'
     yield f"shared_executors = [{', '.join(map(quoted, sorted(tally.unlisted_executors.names)))}]"
     yield f'carries_forward = "{carries}"'
-    if shared:
+    if shared and is_agent(name):
+        yield 'reset = "new-session"  # the program gives each task a session of its own'
+    elif shared:
         yield 'reset = "before-task"  # holdover will reset this workflow before each new task'
     else:
         yield 'reset = "new-instance"'

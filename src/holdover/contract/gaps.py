@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from holdover.contract.model import Allow, Contract, Settings
+from holdover.contract.model import Allow, Contract, Settings, is_agent
 from holdover.contract.results import AuditResult, ExceptionUse
 from holdover.contract.spelling import dotted, quoted
 from holdover.records import ANSWERS, Answer
@@ -11,7 +11,7 @@ _EXPECTED: dict[Answer, str] = {
     "creation": '"per-task", "per-conversation" or "shared"',
     "shared_executors": "the ids of the executors that may serve several instances, or []",
     "carries_forward": '"nothing", "conversation" or "tenant"',
-    "reset": '"new-instance" or "before-task"',
+    "reset": '"new-instance", "before-task" or, for an agent, "new-session"',
     "retention": '{ days = 30, owner = "..." }',
     "review": '{ by = YYYY-MM-DD, owner = "..." }',
     "evidence": "the path of a journal",
@@ -24,7 +24,7 @@ def problems(settings: Settings, audit: AuditResult) -> Iterator[str]:
         yield "workflow: no contract; expected a [workflow.NAME] table"
     for name, contract in settings.workflow.items():
         key = dotted("workflow", name)
-        yield from (f"{key}.{gap}" for gap in _gaps(contract))
+        yield from (f"{key}.{gap}" for gap in _gaps(name, contract))
         if contract.review and contract.review.by and contract.review.by < audit.today:
             yield f"{key}.review.by: the review was due by {contract.review.by}"
     yield from _unexplained(settings.allow)
@@ -44,7 +44,7 @@ def remarks(audit: AuditResult) -> Iterator[str]:
             yield f"{_place(use)} is unused in the journals"
 
 
-def _gaps(contract: Contract) -> Iterator[str]:
+def _gaps(name: str, contract: Contract) -> Iterator[str]:
     for answer in ANSWERS:
         if getattr(contract, answer) is None:
             yield f"{answer}: missing; expected {_EXPECTED[answer]}"
@@ -58,8 +58,12 @@ def _gaps(contract: Contract) -> Iterator[str]:
             yield "review.by: missing; expected a date, as YYYY-MM-DD"
         if not review.owner.strip():
             yield "review.owner: not filled in; expected who reviews the exceptions"
+    fitting = "new-session" if is_agent(name) else "before-task"
     if contract.creation == "shared" and contract.reset == "new-instance" and contract.carries_forward != "tenant":
-        yield 'reset: "new-instance" never happens when creation is "shared"; expected "before-task"'
+        yield f'reset: "new-instance" never happens when creation is "shared"; expected "{fitting}"'
+    if contract.reset not in (None, "new-instance", fitting):
+        what = "an agent outside any workflow" if is_agent(name) else "a workflow"
+        yield f'reset: "{contract.reset}" does nothing for {what}; expected "{fitting}" or "new-instance"'
     yield from _unexplained(contract.allow)
 
 

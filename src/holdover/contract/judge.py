@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from holdover.contract.model import Contract, Retention, Review
 from holdover.contract.results import ExceptionUse, Status, Verdict
+from holdover.contract.spelling import as_typed
 from holdover.contract.tally import Cases, Tally
 from holdover.records import ANSWERS, Answer
 
@@ -49,6 +50,8 @@ def declared(contract: Contract, answer: Answer) -> str | None:
             return f"{value.by or 'no date'}, {value.owner.strip() or 'no owner'}"
         case tuple():
             return ", ".join(value) or "none"
+        case str() if answer == "evidence":
+            return as_typed(value)
     return None if value is None else str(value)
 
 
@@ -85,10 +88,14 @@ def _carries_forward(contract: Contract, tally: Tally) -> Judgement:
         return _broken("runs that inherited state from another task of their tenant", tally.permitted)
     if tally.continued.count and contract.carries_forward == "nothing":
         return _broken("runs that began on an earlier turn's state", tally.continued)
+    return _held_if_all_read(tally, "no task inherited more than the contract permits")
+
+
+def _held_if_all_read(tally: Tally, reason: str) -> Judgement:
     tasks = tally.tasks
     if tasks.unchecked:
         return "no-evidence", f"tasks whose state was not read in full: {tasks.unchecked:,} of {tasks.total:,}"
-    return ("held", "no task inherited more than the contract permits") if tasks.total > 1 else _ONE_TASK
+    return ("held", reason) if tasks.total > 1 else _ONE_TASK
 
 
 def _reset(contract: Contract, tally: Tally) -> Judgement:
@@ -100,6 +107,10 @@ def _reset(contract: Contract, tally: Tally) -> Judgement:
         return ("held", "no instance served a second tenant") if tally.tasks.total > 1 else _ONE_TASK
     if contract.reset == "new-instance":
         return _never_reused(tally)
+    if contract.reset == "new-session":
+        if tally.carried.count:
+            return _broken("runs that began on another task's state", tally.carried)
+        return _held_if_all_read(tally, "no task began on another task's state")
     if tally.failed_resets.count:
         return _broken("resets that left state behind", tally.failed_resets)
     if tally.reused_unclean.count:

@@ -89,6 +89,8 @@ def _parse(file: Path) -> dict[str, Any]:
 
 
 def _absolute(path: str | None, folder: Path) -> str | None:
+    if path and "\0" in path:
+        raise ConfigError(f"the path {path!r} holds a NUL character")
     try:
         return path and os.path.abspath(folder / os.path.expanduser(path))
     except OSError as error:

@@ -9,6 +9,11 @@ from msgspec import Meta, Struct
 Text = Annotated[str, Meta(min_length=1)]
 
 
+def is_agent(workflow: str) -> bool:
+    """Whether this is the name of an agent that runs outside any workflow."""
+    return workflow.startswith("agent:")
+
+
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
@@ -41,7 +46,7 @@ class Contract(_Table, frozen=True):
     creation: Literal["per-task", "per-conversation", "shared"] | None = None
     shared_executors: tuple[str, ...] | None = None
     carries_forward: Literal["nothing", "conversation", "tenant"] | None = None
-    reset: Literal["new-instance", "before-task"] | None = None
+    reset: Literal["new-instance", "before-task", "new-session"] | None = None
     retention: Retention | None = None
     review: Review | None = None
     evidence: Text | None = None

@@ -23,7 +23,8 @@ _DESCRIPTIONS = {
         "creation": "When an instance of the workflow is built.",
         "shared_executors": "The ids of the executors that may serve several workflow instances.",
         "carries_forward": "What may persist from one run to the next.",
-        "reset": 'What gives a task clean state. With "before-task", holdover resets the workflow itself.',
+        "reset": 'What gives a task clean state. With "before-task", holdover resets the workflow itself. '
+        '"new-session" is for an agent to which the program gives a session for each task.',
         "retention": "How long service-side objects may be kept, and who deletes them.",
         "review": "When the exceptions are looked at again, and by whom.",
         "evidence": "The journal that this workflow's records go to, relative to this file.",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 def quoted(text: str) -> str:
@@ -14,6 +15,14 @@ def quoted(text: str) -> str:
 def dotted(*parts: str) -> str:
     """A TOML key."""
     return ".".join(part if re.fullmatch(r"[A-Za-z0-9_-]+", part) else quoted(part) for part in parts)
+
+
+def as_typed(path: str) -> str:
+    """A path from the settings, where it is absolute, as seen from the working folder if it lies within."""
+    try:
+        return Path(path).relative_to(Path.cwd()).as_posix()
+    except (ValueError, OSError):
+        return path
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -195,7 +195,7 @@ class Tallies:
             case "carries_forward":  # an earlier turn of the same conversation
                 return contract.carries_forward != "nothing"
             case "reset":  # only "new-instance" is ever reported as breached
-                return contract.reset == "before-task"
+                return contract.reset in ("before-task", "new-session")
             case "retention":
                 return bool(contract.retention and contract.retention.owner.strip())
         return breach.answer == "review"  # dates are judged against today
