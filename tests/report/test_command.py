@@ -8,7 +8,8 @@ from contextlib import suppress
 import pytest
 from report.made_records import finding, one_leak, run, write_journal
 
-REPORT = [sys.executable, "-c", "from holdover.cli import main; main()", "report"]
+HOLDOVER = [sys.executable, "-m", "holdover"]
+REPORT = [*HOLDOVER, "report"]
 
 
 @pytest.fixture
@@ -87,12 +88,13 @@ def test_bad_input_gets_one_line_and_costs_no_journal(tmp_path, report, argument
 
 
 @pytest.mark.parametrize(("runs", "shown"), [(3, False), (25_000, True)])
-def test_a_terminal_sees_progress_on_a_long_read(tmp_path, runs, shown):
+@pytest.mark.parametrize("command", [["report"], ["contract", "init", "-o", "-"]])
+def test_a_terminal_sees_progress_on_a_long_read(tmp_path, command, runs, shown):
     journal = write_journal(tmp_path / "j.jsonl", [run(number) for number in range(runs)])
     screen, terminal = pytest.importorskip("pty").openpty()
     seen = b""
     with subprocess.Popen(
-        [*REPORT, journal], stdout=subprocess.DEVNULL, stderr=terminal, env={"TERM": "xterm"}
+        [*HOLDOVER, *command, journal], stdout=subprocess.DEVNULL, stderr=terminal, env={"TERM": "xterm"}
     ) as child:
         os.close(terminal)
         with suppress(OSError):  # how Linux says that the other end closed
@@ -106,3 +108,11 @@ def test_a_terminal_sees_progress_on_a_long_read(tmp_path, runs, shown):
 def test_gathering_records_does_not_load_jinja():
     code = "import sys, holdover.outputs.report; print('jinja2' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_page_lists_a_causes_paths_in_the_order_found(tmp_path, report):
+    breach = finding(0, 1, kind="contract-breach", path="contract.carries_forward")
+    write_journal(tmp_path / "j.jsonl", [*one_leak(), breach])
+    report("j.jsonl", "--html", "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert page.index(">writer.seen<") < page.index(">contract.carries_forward<")
