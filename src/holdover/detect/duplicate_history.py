@@ -60,9 +60,17 @@ def _check_service(call: ModelCall, prompt: Prompt, held: tuple[int, ...]) -> No
     keys = prompt.keys
     exchanges = [at for at, pair in enumerate(pairwise(keys), 1) if hash(pair) in held]
     resent = [at for at in exchanges if _not_said_again(call, prompt.piece(at), keys[at], 1)]
+    resent = resent or [at for at in exchanges if _said_once(call, keys[at])]
     resent = resent or [at for at, key in enumerate(keys) if key in held and _is_replayed(prompt.piece(at))]
+    if not resent and keys[0] == held[0] and _asks_again_and_more(call, prompt, range(len(keys))):
+        resent = [0]
     if resent:
         _report(call, prompt, "service", (prompt.piece(resent[0]).source, SERVICE), range(resent[-1] + 1))
+
+
+def _said_once(call: ModelCall, key: int) -> bool:
+    """Whether the whole task has said it just once, so that the service's copy is that one."""
+    return not call.run.task.has_past and not call.run.inherited and call.run.said.times(key) == 1
 
 
 def _is_replayed(piece: Piece) -> bool:
@@ -77,9 +85,15 @@ def _load_the_same(prompt: Prompt, in_first: list[int], in_second: list[int]) ->
         return shares_exchange or set(first) <= set(second) or set(second) <= set(first)
     # Any other provider may be showing examples or documents, and a user may happen to type one of those.
     if first_is_history or second_is_history:
-        history, other = (first, second) if first_is_history else (second, first)
-        return len(other) > 1 and set(pairwise(other)) <= set(pairwise(history))
+        history, other, places = (first, second, in_second) if first_is_history else (second, first, in_first)
+        return len(other) > 1 and set(pairwise(other)) <= set(pairwise(history)) and not _are_examples(prompt, places)
     return first == second and len(first) > 1 and any(prompt.piece(index).role == "assistant" for index in in_first)
+
+
+def _are_examples(prompt: Prompt, places: list[int]) -> bool:
+    """Whether the replies here were in a prompt before any model gave them."""
+    replies = [at for at in places if words.is_substantial(prompt.texts[at]) and prompt.piece(at).role == "assistant"]
+    return bool(replies) and not any(prompt.origin(prompt.keys[at]) for at in replies)
 
 
 def _resends(call: ModelCall, prompt: Prompt, given: list[int], loaded: list[int]) -> bool:
@@ -110,19 +124,35 @@ def _saved_before_the_run(prompt: Prompt, first_given: int, loaded: list[int]) -
         and prompt.piece(last).role == prompt.piece(first_given).role == "user"
         and not prompt.piece(last).with_call
         and any(prompt.piece(index).role == "assistant" for index in loaded)
+        and _not_asked_again(prompt, loaded)
     )
+
+
+def _not_asked_again(prompt: Prompt, loaded: list[int]) -> bool:
+    """A user who got an empty reply asks again. An application that saves early doubles the earlier turns too."""
+    origin = prompt.origin(prompt.keys[loaded[-1]])
+    return bool(origin and not origin.repeated) or any(prompt.keys[a] == prompt.keys[b] for a, b in pairwise(loaded))
 
 
 def _resends_questions(call: ModelCall, prompt: Prompt, given: list[int], loaded: list[int]) -> bool:
     """Whether the input opens with the history's first question, already answered, and goes on to a new one."""
-    run, key = call.run, prompt.keys[given[0]]
-    if len(loaded) < 2 or key != prompt.keys[loaded[0]] or run.said.times(key) != 1 or run.inherited:
+    return (
+        len(loaded) > 1
+        and prompt.keys[given[0]] == prompt.keys[loaded[0]]
+        and prompt.piece(loaded[1]).role == "assistant"
+        and _asks_again_and_more(call, prompt, given)
+    )
+
+
+def _asks_again_and_more(call: ModelCall, prompt: Prompt, given: Sequence[int]) -> bool:
+    run = call.run
+    if run.said.times(prompt.keys[given[0]]) != 1 or run.inherited:
         return False
     if run.task.has_past and run.instance.form != "agent":
         return False  # the user may have said it again, and the workflow have added the rest
-    first, answer, *later = map(prompt.piece, (given[0], loaded[1], *given[1:]))
-    asks_more = any(piece.role == "user" and not piece.with_call for piece in later)
-    return first.role == "user" and answer.role == "assistant" and asks_more
+    first, *later = map(prompt.piece, given)
+    asks_more = any(piece.role == "user" and piece.source == INPUT and not piece.with_call for piece in later)
+    return first.role == "user" and first.source == INPUT and asks_more
 
 
 def _not_said_again(call: ModelCall, piece: Piece, key: int, copies: int) -> bool:

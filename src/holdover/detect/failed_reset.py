@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from operator import invert
 from typing import Literal
 
 from holdover.detect import carried_state, words
@@ -60,6 +61,7 @@ def check_prompt(call: ModelCall, prompt: Prompt, plans: Plans) -> None:
     is_participant = call.participant in plans.participants
     if is_participant and call.context:
         _note_input(prompt, plans)
+    orders = _earlier_orders(call, prompt, plans) if is_participant else []
     if plans.number == 0 or not plans.earlier_replies:
         plans.given.update(key for key in prompt.keys if key not in plans.replies)
         return
@@ -70,18 +72,43 @@ def check_prompt(call: ModelCall, prompt: Prompt, plans: Plans) -> None:
             continue
         piece = prompt.piece(index)
         if key in plans.earlier_replies:
-            seen[key] += 1
+            seen[key] += piece.role == "assistant"
             # A manager may quote its old plan on purpose, but not by way of a session.
             if piece.role == "assistant" and seen[key] > plans.replies[key] and (is_participant or piece.history):
                 stale.append(index)
         elif is_participant and _is_context(piece) and _quotes(call, prompt.texts[index], plans):
             stale.append(index)
-    if stale:
+    if stale := stale or orders:
         source = prompt.piece(stale[-1]).source
         resent = [i for i in range(stale[-1] + 1) if prompt.piece(i).source == source] if source != INPUT else stale
         _sent(
             call, f"prompt.{code.shown_id(source)}", estimated_tokens(sum(len(prompt.texts[index]) for index in resent))
         )
+
+
+def _earlier_orders(call: ModelCall, prompt: Prompt, plans: Plans) -> list[int]:
+    """Notes the instruction that a participant is given, and finds those of earlier plans in its prompt.
+
+    They are counted among the replies, under the complement of their hashes.
+    """
+    keys, order, told = prompt.keys, prompt.last_key, plans.replies
+    if order is not None:
+        if ~order not in told and ~order not in plans.earlier_replies and keys.count(order) > 1:
+            plans.given.add(~order)  # an example has the same words
+        told[~order] += 1
+    earlier = plans.earlier_replies.intersection(map(invert, keys)) - plans.given
+    places = (
+        [at for at, key in enumerate(keys) if ~key in earlier and prompt.piece(at).role == "user"] if earlier else []
+    )
+    unloaded = [at for at in places if not prompt.piece(at).history and keys[at] != order]
+    # Outside a history, one alone may be a fixed text that once came last, and that has now been said again.
+    unsaid = [at for at in unloaded if not told[~keys[at]] and not call.run.said.times(keys[at])]
+    if len({keys[at] for at in unsaid if words.is_substantial(prompt.texts[at])}) > 1:
+        return unsaid
+    told.update(~keys[at] for at in unloaded)
+    loaded = [at for at in places if prompt.piece(at).history]
+    copies = Counter(keys[at] for at in loaded)
+    return [at for at in loaded if copies[keys[at]] + (keys[at] == order) > told[~keys[at]] + told[keys[at]]]
 
 
 def _is_context(piece: Piece) -> bool:

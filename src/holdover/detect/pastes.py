@@ -36,10 +36,13 @@ def read(run: Run, text: str, piece: Piece, provenance: Provenance, *, first_cal
     mine = {window: origin for window, origin in owned.items() if _is_own(run, window, origin)}
     matches = _stretches(found, owned, mine, piece, text) if len(mine) < len(owned) else []
     personal = set(owned)
-    # Before the task's first reply, no memory of the task can have put its words into a document.
-    document = piece.is_reference and (first_call or own_result)
     phrases = provenance.phrases_in(said)
     own_phrases = [phrase for phrase in phrases if _is_own(run, phrase.key, phrase.origin)]
+    # Before the run's first reply, no memory of the run can have put its words into a document.
+    document = piece.is_reference and (first_call or own_result)
+    if document and (mine or own_phrases) and not own_result:
+        origins = {*mine.values(), *(phrase.origin for phrase in own_phrases)}
+        document = not any(origin.is_private_before((run.top or run).stamp) for origin in origins)
     for phrase in phrases:
         around = found[max(phrase.end - words.WINDOW, 0) : phrase.start + 1]
         if phrase in own_phrases:

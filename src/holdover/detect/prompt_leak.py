@@ -1,5 +1,6 @@
 """prompt-leak: text that another task brought in, or got from a model, is about to reach a model."""
 
+from functools import lru_cache
 from itertools import compress
 
 from holdover.detect import contract_breach, pastes, words
@@ -9,7 +10,7 @@ from holdover.detect.prompts import INPUT, INSTRUCTIONS, ModelCall, Prompt, Repl
 from holdover.detect.provenance import Provenance
 from holdover.detect.runs import Cause, Inherited, Run
 from holdover.detect.tasks import Stamp, worst
-from holdover.state import code
+from holdover.state import code, reach
 
 _LONG_HISTORY = 32
 _ROUTES = {INPUT: "the program's code", INSTRUCTIONS.source: "whatever writes the instructions"}
@@ -26,11 +27,12 @@ def check(call: ModelCall, prompt: Prompt, provenance: Provenance) -> None:
     matches: list[Match] = []
     wholes, task = provenance.wholes, run.task
     for index, key in compress(enumerate(prompt.keys), map(unknown.__contains__, prompt.keys)) if unknown else ():
+        origin = wholes.get(key)
         if key in run.own_text:
-            if prompt.piece(index).is_reference:  # the caller typed the very example that the program shows
+            # The caller typed the very example that the program shows.
+            if prompt.piece(index).is_reference and not (origin and origin.is_private_before((run.top or run).stamp)):
                 provenance.is_programs([key, *words.windows(prompt.texts[index])])
             continue
-        origin = wholes.get(key)
         if origin is None or not origin.is_of(task):
             matches += pastes.read(run, prompt.texts[index], prompt.piece(index), provenance, first_call=first_call)
     if matches and _convincing(run, matches):
@@ -63,11 +65,34 @@ def _not_literal(run: Run, matches: list[Match], literals: set[int], provenance:
         explained = len(rest) < len(match.hashes) and (
             set(rest) <= {match.key} if match.whole else len(rest) < match.origin.needed
         )
-        if explained and not match.piece.history and not pastes.is_carried(run, match.origin.key):
+        if match.piece.history or pastes.is_carried(run, match.origin.key):
+            left.append(match)
+        elif explained:
             provenance.is_programs(literals.intersection(match.hashes))
+        elif not (match.whole or match.origin.from_model) and _written_nearby(run, match.hashes, provenance):
+            provenance.is_programs(match.hashes)
         else:
             left.append(match)
     return left
+
+
+def _written_nearby(run: Run, windows: list[int], provenance: Provenance) -> bool:
+    """Whether the module that built or started the run spells all of it out, as instructions or a template.
+
+    A literal that was a task's whole text does not count: that is how a script or a test writes its users' words.
+    """
+    rest = set(windows)
+    for file in {site[0] for site in (run.instance.built, run.stamp.site) if site}:
+        for key, written in _literals_in(file):
+            if not rest.isdisjoint(written) and ((origin := provenance.wholes.get(key)) is None or origin.derived):
+                rest -= written
+    return not rest
+
+
+@lru_cache(maxsize=64)
+def _literals_in(file: str) -> list[tuple[int, frozenset[int]]]:
+    texts = (text for text in reach.literals_in(file) if not words.has_identifier(text))
+    return [(hash(text), found) for text in texts if (found := frozenset(words.windows(text)))]
 
 
 def _convincing(run: Run, matches: list[Match]) -> list[Match]:

@@ -68,6 +68,10 @@ class Origin(Struct, eq=False, gc=False):
     def is_of(self, task: Task) -> bool:
         return any(task.includes(owner.task) for owner in self.owners)
 
+    def is_private_before(self, stamp: Stamp) -> bool:
+        """Whether it names something, and an earlier run had said it. Shown to this run, it is a memory."""
+        return self.identifier and self.owners[0] is not stamp
+
     def also_of(self, stamp: Stamp) -> "Origin":
         if self.is_of(stamp.task):
             return self
@@ -93,7 +97,8 @@ def origin_of(text: str, window_count: int, stamp: Stamp, speaker: str | None, *
     least, most = (8 * scale, 16 * scale) if from_model else (min(length, 7 * scale), 10 * scale)
     needed = max(least, 5 * scale, min(length // 2, most)) - words.WINDOW + 1
     question = text[-1:] in "?\uff1f"
-    distinctive = identifier or length >= (20 if question else 12) * scale
+    long_words = length >= 8 and len(text) >= 70 and not text.isascii()  # some languages need fewer words
+    distinctive = identifier or (length >= 20 * scale if question else length >= 12 * scale or long_words)
     return Origin(hash(text), (stamp,), speaker, from_model, needed, distinctive, identifier)
 
 

@@ -9,7 +9,7 @@ from holdover import privacy
 from holdover.detect import contract_breach, failed_reset
 from holdover.detect.findings import report, task_name, where
 from holdover.detect.prompts import ModelCall, Reply, estimated_tokens
-from holdover.detect.runs import Cause
+from holdover.detect.runs import Cause, Inherited
 from holdover.detect.tasks import Stamp, Task, worst
 from holdover.records import ServiceObject
 
@@ -45,7 +45,12 @@ class ServiceIds:
         run, call.service_key = call.run, hash(service_id)
         stored = self._stored.get(call.service_key)
         if stored is None:
-            self._first_seen(call, service_id, issued=False)
+            stored = self._first_seen(call, service_id, issued=False)
+            # A stream that was dropped half-way gave its id to a session, but no reply to be noted.
+            state = _holding(call)
+            if state and len(state.text_keys) == 1 and not run.task.includes(state.writer.task):
+                stored.owners, stored.estimated = (state.writer,), True
+                _report(call, stored, state.writer)
             return ()
         if any(run.task.includes(owner.task) for owner in stored.owners):
             failed_reset.check_service(call, stored.since, stored.tokens)
@@ -96,10 +101,13 @@ class ServiceIds:
         return stored
 
 
+def _holding(call: ModelCall) -> Inherited | None:
+    return next((each for each in call.run.inherited if call.service_key in each.text_keys), None)
+
+
 def _report(call: ModelCall, stored: _Stored, writer: Stamp) -> None:
     run = call.run
-    state = next((each for each in run.inherited if call.service_key in each.text_keys), None)
-    if state:
+    if state := _holding(call):
         path, cause = state.path, state.cause
     else:
         path = f"{call.executor}.options.conversation_id"

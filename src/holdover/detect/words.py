@@ -13,8 +13,10 @@ _ASCII_WORDS = bytes.maketrans(
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han have no spaces, so each character counts as a word.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
-_OTHER_PUNCTUATION = re.compile("[\u00a0-\u00bf\u2000-\u206f\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]")
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_EMOJI = "\U0001f000-\U0001faff\ud800-\udfff"  # JSON spells them as surrogates
+_OTHER_PUNCTUATION = re.compile(f"[\u00a0-\u00bf\u2000-\u206f\u3000-\u303f\uff00-\uff0f\uff1a-\uff20{_EMOJI}]")
+_ENTITY = re.compile("&(?:amp|lt|gt|quot|apos|#34|#39|#x27);")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]|\\{1,7}(?=\\[unrt])")
 _IDENTIFIER = re.compile(r"\d(?:\d{4}|(?<=[A-Za-z]{2}\d)\d{2}|\d{2}[A-Za-z]{2})|@(?<=\w@)\w")
 
 
@@ -22,10 +24,18 @@ def split(text: str) -> list[bytes]:
     """Its words, without case or punctuation."""
     text = text[:MOST_CHARACTERS]
     if "\\" in text:  # as it is after json.dumps or repr
-        text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else " ", text)
+        text = _ESCAPE.sub(_unescaped, text)
+    if "&" in text:
+        text = _ENTITY.sub(" ", text)
     if not text.isascii():
         text = _UNSPACED_CHARACTER.sub(r" \g<0> ", _OTHER_PUNCTUATION.sub(" ", text.casefold()))
     return text.encode(errors="ignore").translate(_ASCII_WORDS).split()
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    if match[1]:
+        return chr(int(match[1], 16))
+    return "" if match[0].endswith("\\") else " "  # text that was serialised twice has more backslashes
 
 
 def windows_of(said: list[bytes]) -> list[int]:

@@ -2,14 +2,16 @@
 
 import inspect
 import types
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, cast
 
 from opentelemetry import trace
 
+from holdover.detect import words
 from holdover.detect.prompts import ModelCall
-from holdover.detect.runs import Run, Visit
+from holdover.detect.runs import Run, View, Visit
 from holdover.framework import layout, literals, messages
 from holdover.framework.awaiting import in_place_of
 from holdover.framework.observer import Observer, current
@@ -19,6 +21,9 @@ from holdover.state import code
 Wrapped = Callable[..., Any]
 
 INNERMOST = "_inner_get_response"
+
+# What each run's unfinished streams have given so far. The streams themselves must not be kept.
+_unfinished: weakref.WeakKeyDictionary[Run, dict[int, Sequence[Any]]] = weakref.WeakKeyDictionary()
 
 
 def defining_class(client: object) -> type | None:
@@ -89,9 +94,18 @@ def _check(observer: Observer, where: Run | Visit, sent: Any, options: Any) -> M
         run, executor, input_from, views = where.run, where.executor, where.input_from, where.views
     else:
         run, executor, input_from, views = where, where.instance.name, None, ()
-    origin, written = observer.watcher.provenance.wholes.get, partial(literals.written_in, views)
+    origin, written = observer.watcher.provenance.wholes.get, partial(_not_from_others, run, views)
     prompt = messages.prompt_of(sent or (), options or {}, input_from, origin, written)
     return observer.watcher.model_call(run, executor, prompt)
+
+
+def _not_from_others(run: Run, views: Iterable[View]) -> set[int]:
+    """Hashes of what the code spells out, and of what the run has read from streams that have not ended."""
+    found = literals.written_in(views)
+    for updates in list(_unfinished.get(run, {}).values()):
+        text = "".join(messages.texts_of(updates))
+        found.update((hash(text), *words.windows(text)))
+    return found
 
 
 async def _await_reply(observer: Observer, call: ModelCall, work: Any) -> Any:
@@ -107,10 +121,17 @@ def _replied(observer: Observer, call: ModelCall, result: Any) -> None:
             observer.outputs.deliver(run)
 
 
+def _stream_ended(observer: Observer, call: ModelCall, streams: dict[int, Sequence[Any]], result: Any) -> None:
+    streams.pop(id(call), None)
+    _replied(observer, call, result)
+
+
 @guarded
 def _note_reply(observer: Observer, call: ModelCall, result: Any) -> None:
     if hasattr(result, "with_result_hook"):
-        result.with_result_hook(partial(_replied, observer, call))
+        streams = _unfinished.setdefault(call.run, {})
+        streams[id(call)] = getattr(result, "updates", ())
+        result.with_result_hook(partial(_stream_ended, observer, call, streams))
     elif hasattr(result, "usage_details"):
         observer.watcher.model_reply(call, messages.reply_of(result))
     elif inspect.isawaitable(result):

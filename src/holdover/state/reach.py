@@ -4,6 +4,7 @@ It is worked out once for each function and class, so code that reaches nothing 
 """
 
 import builtins
+import sys
 import weakref
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
@@ -80,6 +81,20 @@ def _leads_somewhere(value: Any) -> bool:
 def namespace_of(module: ModuleType) -> dict[str, Any]:
     namespace: dict[str, Any] = code.class_dict(ModuleType)["__dict__"].__get__(module)
     return namespace
+
+
+def literals_in(file: str) -> set[str]:
+    """The strings in a module's functions and methods, and its upper-case constants."""
+    modules = [namespace_of(module) for module in list(sys.modules.values()) if type(module) is ModuleType]
+    members = next((dict(each) for each in modules if type(at := each.get("__file__")) is str and at == file), {})
+    functions = [code.undecorated(member) for member in members.values() if type(member) is FunctionType]
+    for member in members.values():
+        if issubclass(type(member), type) and code.is_program(code.module_of(member)):
+            functions += (function for _, function in code.methods(member))
+    bodies = [function.__code__ for function in functions if function.__code__.co_filename == file]
+    rebound = set[str]().union(*(code.names(body).rebound_globals for body in bodies))
+    named = {text for name, text in members.items() if type(text) is str and name.isupper() and name not in rebound}
+    return named.union(*map(code.constants, bodies))
 
 
 def mutable_defaults(function: FunctionType) -> dict[str, Any]:

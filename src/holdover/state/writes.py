@@ -83,10 +83,12 @@ class _Reading:
         self._aliases: dict[str, set[str]] = {}
         for index, step in enumerate(self._steps):
             if step.opname.startswith(("STORE_FAST", "STORE_DEREF")):
+                line = self._line(index)
+                sources = _names_in([*self._operands(index, 1), *line])
+                if any(each.opname.startswith("MATCH_") for each in line):  # its subject is on another line
+                    sources |= self._parameters
                 for name in _named(step):
-                    self._aliases.setdefault(name, set()).update(
-                        _names_in([*self._operands(index, 1), *self._line(index)])
-                    )
+                    self._aliases.setdefault(name, set()).update(sources)
 
     def writes(self) -> _Writes:
         found: list[_Write] = []
@@ -163,7 +165,13 @@ class _Reading:
 
 def _is_loading(write: _Write, target: str) -> bool:
     calls = any(step.opname.startswith("CALL") for step in write.value)
-    return bool(target) and calls and write.name not in _names_in(write.value)
+    return bool(target) and (calls or _is_table(write)) and write.name not in _names_in(write.value)
+
+
+def _is_table(write: _Write) -> bool:
+    """Whether it assigns a list, dict or set that is written out in constants."""
+    builds = any(step.opname.startswith("BUILD_") for step in write.value)
+    return builds and write.name is not None and _names_in(write.value) <= _NOT_STATE
 
 
 def _is_flag(write: _Write) -> bool:
