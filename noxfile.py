@@ -25,7 +25,7 @@ RELEASES = {
         *("agent-framework-core==1.20.0", "agent-framework-orchestrations==1.3.0", "agent-framework-openai"),
         "opentelemetry-sdk==1.45.*",
     ],
-    "full-package": ["agent-framework", *NEWEST],
+    "full-package": ["--prerelease=allow", "agent-framework>=1.13", *NEWEST],
 }
 
 

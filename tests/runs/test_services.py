@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import functools
 import gc
 import io
 import json
@@ -208,3 +209,31 @@ async def test_entries_filed_by_conversation_are_carried_only_to_that_conversati
     for conversation in ("one", "two", "one"):
         await turn(conversation)
     assert watch.findings == []
+
+
+@pytest.mark.parametrize("cache", [functools.cache, functools.lru_cache])
+async def test_a_cached_function_as_a_singleton(watch, cache):
+    @cache
+    def notes():
+        return []
+
+    @cache
+    def settings():
+        return {"greeting": "Good morning to you"}
+
+    @cache
+    def length(text):
+        return len(text)
+
+    await serve(lambda: chain(Step(lambda _, text, ctx: notes().append((text, length(text), len(settings()))))))
+    assert watch.paths == {"step.action.globals.notes"}
+    assert (notes.cache_info().hits, notes.cache_info().misses) == (1, 1)
+
+
+async def test_an_attribute_of_a_function(watch):
+    def note(step, text, ctx):
+        note.seen.append(text)
+
+    note.seen = []
+    await serve(lambda: chain(Step(note)))
+    assert watch.paths == {"step.action.note.seen"}

@@ -14,9 +14,11 @@ from holdover.state.contents import contents, describe
 Held = tuple[str, Place, Mark, object]
 
 _NAME_IT = "or name the conversation with holdover.scope(...)"
+_ALLOW_IT = ', or, if it is shared on purpose, add [[allow]] with path = "{path}" to holdover.toml'
 _ROUTES = {
     "class": ("a class attribute, of the class at {site}, is shared by all its instances", "set it in __init__"),
     "global": ("a module global, used at {site}, is shared by all runs", "keep it in ctx.set_state or on the executor"),
+    "cached": ("what the cached function at {site} returns is shared by all runs", "make it for each task"),
     "closure": ("a variable captured by the function at {site} outlives the task", "create it for each task"),
     "default": ("a default argument, at {site}, is made once and shared by all calls", "default to None"),
 }
@@ -138,11 +140,13 @@ def found(run: Run, view: View, state: Held, cause: Cause, kind: Any = "carried-
 
 def _cause(run: Run, view: View, path: str, place: Place, mark: Mark) -> Cause:
     name = run.instance.name
+    # No exception covers text that reaches another tenant's prompt, so none is suggested across tenants.
+    allow_it = "" if run.task.crosses(mark.writer.task) else _ALLOW_IT.format(path=path)
     if place.route in _ROUTES:
         cause, fix = _ROUTES[place.route]
         site = place.site or next((p.site for p in reversed(_above(view, path)) if p.site), None)
         key = (place.route, site, path.partition(".")[2])
-        return Cause(_one_key(place, key), cause.format(site=where(site)), f"{fix}, {_allow_it(path)}")
+        return Cause(_one_key(place, key), cause.format(site=where(site)), fix + allow_it)
     if run.instance.form != "agent" and (run.reused or mark.writer.instance == run.instance.id):
         return _reused(run, run.instance, mark.writer.task)
     above = _above(view, path)
@@ -164,9 +168,7 @@ def _cause(run: Run, view: View, path: str, place: Place, mark: Mark) -> Cause:
         cause = (
             f"the object at {shared.path}, given to what was built at {where(site)}, is shared by more than one task"
         )
-    return Cause(
-        _one_key(shared, ("object", name, shared.path)), cause, f"make a new one for each task, {_allow_it(path)}"
-    )
+    return Cause(_one_key(shared, ("object", name, shared.path)), cause, f"make a new one for each task{allow_it}")
 
 
 def _one_key(place: Place, key: tuple[object, ...]) -> tuple[object, ...]:
@@ -185,7 +187,3 @@ def _reused(run: Run, instance: Instance, writer: Task) -> Cause:
 
 def _above(view: View, path: str) -> list[Place]:
     return [place for place in view.snapshot.places if f"{path}.".startswith(f"{place.path}.")]
-
-
-def _allow_it(path: str) -> str:
-    return f'or, if it is shared on purpose, add [[allow]] with path = "{path}" to holdover.toml'

@@ -84,7 +84,8 @@ def is_setting_up(change: Change, snapshot: Snapshot, run: Run) -> bool:
         change.name if type(change.name) is str and change.name else change.place.path.rpartition(".")[2],
         change.value,
     )
-    role = writes.set_up_as(snapshot.code_that_uses(name), name)
+    first_call = change.place.route == "cached" and change.before == digest.NOTHING and change.place.trusted_names
+    role = "data" if first_call else writes.set_up_as(snapshot.code_that_uses(name), name)
     if role != "data":
         return role == "flag"
     if issubclass(type(value), int | float) or (type(value) is str and " " not in value):

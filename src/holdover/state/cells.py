@@ -15,7 +15,7 @@ from holdover.state.holders import Holder, Site, holder_of, loose_holder_of
 from holdover.state.parts import COSTLY, Part, Parts
 from holdover.state.shapes import ATOM_IDS, WHOLE, Form, Shape, known_shape, shape_of
 
-Route = Literal["own", "shared", "class", "global", "closure", "default"]
+Route = Literal["own", "shared", "class", "global", "closure", "default", "cached"]
 
 MOST_LINKS = 12
 _MOST_HOLDERS = 400

@@ -7,6 +7,8 @@ import builtins
 import sys
 import weakref
 from dataclasses import dataclass
+from gc import get_referents
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -95,6 +97,16 @@ def literals_in(file: str) -> set[str]:
     rebound = set[str]().union(*(code.names(body).rebound_globals for body in bodies))
     named = {text for name, text in members.items() if type(text) is str and name.isupper() and name not in rebound}
     return named.union(*map(code.constants, bodies))
+
+
+def cached_result(cached: object) -> object:
+    """What a cached function holds for a call with no arguments, read without calling it."""
+    held = get_referents(cached)
+    # A bounded cache lists each key before its result; an unbounded one has a dict.
+    for key, result in pairwise(held):
+        if type(key) is tuple and not key:
+            return result
+    return next((each[()] for each in held if type(each) is dict and () in each), None)
 
 
 def mutable_defaults(function: FunctionType) -> dict[str, Any]:

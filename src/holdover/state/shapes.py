@@ -18,6 +18,7 @@ from holdover.state import code
 ATOMS = (NoneType, bool, int, float, complex, str, bytes)
 ATOM_IDS = frozenset(map(id, ATOMS))
 WHOLE = ""  # the name of a field that stands for its whole object
+CACHED = type(functools.cache(id))
 CHUNK = 256
 _BUFFER_CHUNK = 64 * 1024
 
@@ -108,7 +109,7 @@ def qualified_bases(cls: type) -> dict[str, type]:
 
 def _classify(cls: type) -> Shape:
     bases = qualified_bases(cls)
-    if any(cls is kind for kind in (FunctionType, MethodType, functools.partial)) or issubclass(
+    if any(cls is kind for kind in (FunctionType, MethodType, functools.partial, CACHED)) or issubclass(
         cls, (type, ModuleType)
     ):
         return _CODE

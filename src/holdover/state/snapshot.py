@@ -10,7 +10,7 @@ from holdover.state import code, reach
 from holdover.state.cells import MOST_LINKS, CellReader, Place
 from holdover.state.holders import Holder, global_holder_of, holder_of
 from holdover.state.parts import Parts
-from holdover.state.shapes import ATOM_IDS, Form, known_shape, shape_of
+from holdover.state.shapes import ATOM_IDS, CACHED, Form, known_shape, shape_of
 
 
 def take(root: object, path: str, parts: Parts | None = None) -> "Snapshot":
@@ -57,10 +57,19 @@ class Snapshot(CellReader, eq=False):
             bound = [value.__func__, value.__self__] if kind is MethodType else [value.func, *value.args]
             bound += value.keywords.values() if kind is partial else ()
             self._search(bound, shape_of(list), Place(Holder(0), path, "shared", True, True), depth)
+        elif kind is CACHED:
+            self._singleton(value, path, depth)
         elif issubclass(kind, type) and (shape := shape_of(value)).program and shape.form <= Form.OBJECT:
             found = reach.of_class(value, shape)
             self.classes.append(found)
             self._class(found, path, depth)
+
+    def _singleton(self, cached: Any, path: str, depth: int) -> None:
+        """`@functools.cache` on a function with no arguments. With arguments, it is a memo of a pure function."""
+        function = cached.__wrapped__
+        if type(function) is FunctionType and reach.of_function(function).program and not function.__code__.co_argcount:
+            place = Place(holder_of(cached), f"{path}.globals", "cached", True, True, code.site(function.__code__))
+            self._cells(place, {function.__code__.co_name: reach.cached_result(cached)}, depth + 1)
 
     def _class(self, found: reach.ClassReach, path: str, depth: int) -> None:
         for ref, fixed in found.classes:
@@ -82,6 +91,11 @@ class Snapshot(CellReader, eq=False):
         if (function.__defaults__ or function.__kwdefaults__) and (defaults := reach.mutable_defaults(function)):
             place = Place(holder_of(function), f"{path}.defaults", "default", True, site=code.site(body))
             self._cells(place, defaults, depth + 1)
+        if attributes := function.__dict__ and {n: v for n, v in function.__dict__.items() if n[:1] != "_"}:
+            place = Place(
+                self._loose(function.__dict__), f"{path}.{body.co_name}", "global", True, site=code.site(body)
+            )
+            self._cells(place, attributes, depth + 1)
         for name in found.variables:
             self._global(function.__globals__, name, path, body, depth)
         for name in found.leads:
