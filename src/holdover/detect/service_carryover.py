@@ -26,6 +26,7 @@ class _Stored:
     owners: tuple[Stamp, ...]  # several only if a service gave one id out twice
     executor: str
     since: float
+    issued: bool  # a reply gave it out, as opposed to the program choosing it
     # Of its first turn and its latest ones: the hash of the last text sent, and of that paired with the reply.
     exchanges: tuple[int, ...] = ()
     tokens: int = 0
@@ -37,8 +38,9 @@ class ServiceIds:
         self._stored: LRUCache[int, _Stored] = LRUCache(MOST_IDS)
 
     def task_of(self, service_id: str) -> Task | None:
+        """The task that was given this id. A caller who hands it back in a session is resuming that task."""
         stored = self._stored.get(hash(service_id))
-        return stored.owners[-1].task if stored else None
+        return stored.owners[-1].task if stored and stored.issued else None
 
     def check(self, call: ModelCall, service_id: str) -> tuple[int, ...]:
         """Checks an id that is about to be sent, and returns the exchanges that the service holds under it."""
@@ -83,7 +85,7 @@ class ServiceIds:
         run, now = call.run, time.time()
         known = self._stored.get(hash(service_id))
         owners = (*known.owners[1 - _MOST_OWNERS :], run.stamp) if known else (run.stamp,)
-        stored = self._stored[hash(service_id)] = _Stored(owners, call.executor, now)
+        stored = self._stored[hash(service_id)] = _Stored(owners, call.executor, now, issued)
         shown = issued or privacy.looks_service_issued(service_id)
         run.outbox.append(
             ServiceObject(
