@@ -187,3 +187,16 @@ async def test_orchestrations(watch, build, path):
     await serve(build())
     assert any(path in found for found in watch.paths)
     assert len({finding.cause_id for finding in watch.findings}) == 1
+
+
+async def test_a_long_history_that_one_tenant_has_cleared_is_still_a_leak_for_another(watch):
+    agent = Agent(client=OfflineModel())
+    session = agent.create_session()
+    with holdover.scope(tenant="a"):
+        for turn in range(20):
+            await agent.run(f"{FIRST}, turn {turn}", session=session)
+    assert watch.findings == []
+    with holdover.scope(tenant="b"):
+        await agent.run(SECOND, session=session)
+    (leak,) = [finding for finding in watch.findings if finding.kind == "prompt-leak"]
+    assert leak.wasted_tokens > 20 * len(FIRST) // 4

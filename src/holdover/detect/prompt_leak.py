@@ -1,7 +1,7 @@
 """prompt-leak: text that another task brought in, or got from a model, is about to reach a model."""
 
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, filterfalse
 
 from holdover.detect import contract_breach, pastes, words
 from holdover.detect.findings import report, where
@@ -19,11 +19,11 @@ _ROUTES = {INPUT: "the program's code", INSTRUCTIONS.source: "whatever writes th
 def check(call: ModelCall, prompt: Prompt, provenance: Provenance) -> None:
     run = call.run
     first_call = (run.top or run).model_calls == 1
-    unknown = provenance.program.without(set(prompt.keys))
+    cleared = run.cleared if len(prompt.keys) > _LONG_HISTORY else None
+    new = set(filterfalse(cleared.__contains__, prompt.keys) if cleared else prompt.keys)
+    unknown = provenance.program.without(new)
     if not first_call:
         unknown -= run.own_text
-    if len(unknown) > _LONG_HISTORY and run.task.session:
-        unknown = provenance.not_from_session(unknown, run.task) | (unknown & run.own_text)
     matches: list[Match] = []
     wholes, task = provenance.wholes, run.task
     for index, key in compress(enumerate(prompt.keys), map(unknown.__contains__, prompt.keys)) if unknown else ():
@@ -35,6 +35,10 @@ def check(call: ModelCall, prompt: Prompt, provenance: Provenance) -> None:
             continue
         if origin is None or not origin.is_of(task):
             matches += pastes.read(run, prompt.texts[index], prompt.piece(index), provenance, first_call=first_call)
+    if cleared is not None and not matches:
+        if len(cleared) > 2 * len(prompt.keys):  # the history has been cut or compacted
+            cleared.intersection_update(prompt.keys)
+        cleared |= new
     if matches and _convincing(run, matches):
         matches = _convincing(run, _not_literal(run, matches, prompt.literals(), provenance))
         if matches:

@@ -151,17 +151,6 @@ class Provenance:
             entries.update(zip(shared, map(joined.__getitem__, shared.values()), strict=True))
         self.windows.put(entries)
 
-    def not_from_session(self, keys: set[int], task: Task) -> set[int]:
-        """Leaves out, in one sweep, the texts of this very session's earlier turns: most of a long history."""
-        session, tenant, known = task.session, task.tenant, self.wholes.new.get
-        return {
-            key
-            for key in keys
-            if (origin := known(key)) is None
-            or (of := origin.owners[-1].task).session != session
-            or of.tenant != tenant
-        }
-
     def phrases_in(self, said: list[bytes]) -> list[Phrase]:
         anchors = self._anchors.among(list(map(hash, said))) if self._anchors.new else None
         if not anchors:

@@ -38,6 +38,14 @@ class Call(Struct):
     pins: Pins = msgspec.field(default_factory=Pins)  # for whatever owns the run to keep
 
 
+class SessionFacts(Struct):
+    """What is known of a session object."""
+
+    unused: bool = False  # it was made in this process, with a new id, and no run has had it
+    tenant: str | None = None
+    cleared: set[int] = set()
+
+
 class Cause(NamedTuple):
     key: tuple[object, ...]
     cause: str
@@ -168,6 +176,7 @@ class Run:
         self.runner: View | None = None
         self.lease = Lease(pins)
         self.parts = Parts()
+        self.cleared: set[int] | None = None  # texts in its session's history that earlier turns found clean
         self.pauses = 0
         self.fingerprint: Fingerprint | None = None
         self.messages = 0

@@ -9,15 +9,13 @@ from typing import Any
 from opentelemetry import trace
 
 from holdover import health, privacy
-from holdover.detect.runs import Call, Run, Visit
+from holdover.detect.runs import Call, Run, SessionFacts, Visit
 from holdover.framework import layout, messages, renewal, sites
 from holdover.framework.awaiting import in_place_of, visiting
 from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of, sent_along
 from holdover.health import guarded
 from holdover.records import Outcome
 from holdover.state.holders import holder_of
-
-_UNUSED = "unused"
 
 Wrapped = Callable[..., Any]
 
@@ -54,8 +52,8 @@ def _watch(observer: Observer, parent: Run | None, agent: Any, args: Any, kwargs
     call.settings = sent_along(kwargs)
     session = kwargs.get("session")
     if session is not None:
-        call.session, holder = layout.session_id(session), holder_of(session)
-        call.new_session, holder.facts = holder.facts is _UNUSED and not session.state, None
+        call.session, facts = layout.session_id(session), _facts_of(session)
+        call.new_session, facts.unused = facts.unused and not session.state, False
         call.service_id = messages.service_id_in(session.service_session_id)
     if kwargs.get("checkpoint_id") is not None:
         call.checkpoint, call.resumes = str(kwargs["checkpoint_id"]), True
@@ -118,6 +116,10 @@ class _AgentRun:
         views = [observer.sight.open(run, agent, name)]
         if session is not None:
             views.append(observer.sight.open(run, session, f"{name}.session"))
+            facts = _facts_of(session)
+            if facts.tenant != run.task.tenant:
+                facts.tenant, facts.cleared = run.task.tenant, set()
+            run.cleared = facts.cleared
         if self.extras:
             views.append(observer.sight.open(run, self.extras, name))
         if run.contract and run.contract.reset == "before-task":
@@ -172,6 +174,13 @@ class _AgentRun:
             self._observer.dropped.append((self._run, self._visit))
 
 
+def _facts_of(session: object) -> SessionFacts:
+    holder = holder_of(session)
+    facts: SessionFacts = holder.facts or SessionFacts()
+    holder.facts = facts
+    return facts
+
+
 def session_made(observer: Observer, wrapped: Wrapped, session: Any, args: Any, kwargs: Any) -> None:
     wrapped(*args, **kwargs)
     _note_session(session, named=kwargs.get("session_id") is not None)
@@ -183,4 +192,4 @@ def _note_session(session: Any, *, named: bool) -> None:
         run.keys.add(layout.session_id(session))
     else:
         sites.note_built(session)
-        holder_of(session).facts = None if named else _UNUSED
+        _facts_of(session).unused = not named
