@@ -77,9 +77,7 @@ class StandIn:
     def _call(self, wrapped: Any, client: Any, args: Any, kwargs: Any) -> Any:
         sent, options = args[0] if args else kwargs["messages"], kwargs.get("options") or {}
         texts = [*messages.texts_of(sent), *messages.texts_in(options.get("instructions"))]
-        continued = next(
-            filter(None, map(messages.service_id_in, map(options.get, messages.SERVICE_ID_OPTIONS))), None
-        )
+        continued = next(filter(None, map(messages.service_id_in, map(options.get, messages.SERVICE_ID_OPTIONS))), None)
         owners = self._ledger.owners(texts) | self._stored.get(continued or "", set())
         task = current_task.get()
         if task is None or not task.live:
