@@ -81,10 +81,12 @@ def session(size=1_000):
     agent = Agent(client=Model(), name="chat")
     chat = agent.create_session()
     history = [Message(("user", "assistant")[number % 2], [sentence()]) for number in range(size)]
+    chat.state["in_memory"] = {"messages": history}
 
     async def run():
-        stored = chat.state.get("in_memory", {}).get("messages", history)
-        chat.state["in_memory"] = {"messages": stored[-size:]}
+        stored = chat.state["in_memory"]
+        if len(stored["messages"]) > size + 30:  # keeps it near its size
+            stored["messages"] = stored["messages"][-size:]
         await agent.run(sentence(), session=chat)
 
     return run

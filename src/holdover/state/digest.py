@@ -216,7 +216,7 @@ class Walk(Struct, eq=False):
 
     def _is_plain(self, level: list[Any]) -> bool:
         """Whether marshal can take it: only built-in data, with no cycle or sharing that would blow up."""
-        for depth in range(8):
+        for _ in range(8):
             kinds = set(map(id, map(type, level)))
             if not kinds <= _PLAIN_IDS:
                 return False
@@ -224,8 +224,7 @@ class Walk(Struct, eq=False):
             only_atoms = kinds <= ATOM_IDS
             if extent > (64 * _LONG_TEXT if only_atoms else _LONG_TEXT):
                 return False
-            # Deeper levels lie near their parents in memory, and so are cheaper.
-            self._spend(len(level) * (2 if depth else 3) // 3 + (extent // 128 if only_atoms else 0))
+            self._spend(len(level) + (extent // 128 if only_atoms else len(level) // 2))
             if only_atoms:
                 return True
             level = get_referents(*level)
