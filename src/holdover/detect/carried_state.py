@@ -102,7 +102,9 @@ def check_stragglers(run: Run, visits: list[Visit]) -> None:
     for visit in visits:
         path = f"{visit.executor}.running_handler"
         if not run.task.includes(visit.run.task) and report(
-            *(run, "failed-reset" if run.contract and run.contract.reset == "before-task" else "carried-state", path),
+            run,
+            "failed-reset" if run.contract and run.contract.reset == "before-task" else "carried-state",
+            path,
             _reused(run, run.instance, visit.run.task),
             executor=visit.executor,
             writer=visit.run.stamp,
@@ -124,7 +126,10 @@ def found(run: Run, view: View, state: Held, cause: Cause, kind: Any = "carried-
     keys = frozenset(map(hash, inside.texts))
     run.inherited.append(Inherited(path, view.path, mark.writer, mark.executor, cause, keys))
     counts = report(
-        *(run, kind, path, cause),
+        run,
+        kind,
+        path,
+        cause,
         executor=executor,
         writer=mark.writer,
         written_by=mark.executor,

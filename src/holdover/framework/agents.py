@@ -2,7 +2,6 @@
 
 import types
 import weakref
-from collections.abc import Callable
 from contextvars import ContextVar, Token
 from typing import Any
 
@@ -12,12 +11,10 @@ from holdover import health, privacy
 from holdover.detect.runs import Call, Run, SessionFacts, Visit
 from holdover.framework import layout, messages, renewal, sites
 from holdover.framework.awaiting import in_place_of, visiting
-from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of, sent_along
+from holdover.framework.observer import Observer, Wrapped, current, current_run, live_parent, outcome_of, sent_along
 from holdover.health import guarded
 from holdover.records import Outcome
 from holdover.state.holders import holder_of
-
-Wrapped = Callable[..., Any]
 
 # An agent's `run` goes through several hooked layers; only the outermost starts a run.
 _calling: ContextVar[object] = ContextVar("holdover.calling", default=None)

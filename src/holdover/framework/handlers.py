@@ -1,18 +1,15 @@
 """Hooks on each executor's handler, and on Magentic's reset."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from holdover.detect import failed_reset
 from holdover.detect.runs import Run, View, Visit
 from holdover.framework.awaiting import visiting
-from holdover.framework.observer import Observer, current, current_run
+from holdover.framework.observer import Observer, Wrapped, current, current_run
 from holdover.health import guarded
 from holdover.state import code
-
-Wrapped = Callable[..., Any]
 
 
 def find_handler(observer: Observer, wrapped: Wrapped, executor: Any, args: Any, kwargs: Any) -> Any:

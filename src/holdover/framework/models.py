@@ -14,11 +14,9 @@ from holdover.detect.prompts import ModelCall
 from holdover.detect.runs import Run, View, Visit
 from holdover.framework import layout, literals, messages
 from holdover.framework.awaiting import in_place_of
-from holdover.framework.observer import Observer, current
+from holdover.framework.observer import Observer, Wrapped, current
 from holdover.health import guarded
 from holdover.state import code
-
-Wrapped = Callable[..., Any]
 
 INNERMOST = "_inner_get_response"
 

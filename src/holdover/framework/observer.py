@@ -16,6 +16,8 @@ from holdover.outputs.dispatch import Outputs
 from holdover.records import Outcome
 from holdover.state.contents import contents
 
+Wrapped = Callable[..., Any]  # the framework's own function, as a hook is given it
+
 # Set around each step of a run, and never across a yield, where it would leak to the consumer.
 current: ContextVar[Run | Visit | None] = ContextVar("holdover.run", default=None)
 

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import wrapt
 
 from holdover import health
-from holdover.framework import agents, handlers, layout, models, sites, workflows
-from holdover.framework.observer import Observer
+from holdover.framework import agents, handlers, layout, models, restores, sites, workflows
+from holdover.framework.observer import Observer, Wrapped
 from holdover.health import guarded
 from holdover.state import code, shapes
 
-Wrapper = Callable[[Observer, Callable[..., Any], Any, Any, Any], Any]
+Wrapper = Callable[[Observer, Wrapped, Any, Any, Any], Any]
 
 
 class Hook(NamedTuple):
@@ -28,19 +28,19 @@ class Hook(NamedTuple):
     sees: str  # what holdover is blind to without it; empty if releases that lack it have nothing to miss
 
 
-def _built(observer: Observer, wrapped: Callable[..., Any], obj: object, args: Any, kwargs: Any) -> None:
+def _built(observer: Observer, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
     sites.note_built(obj)
     wrapped(*args, **kwargs)
 
 
-def _provider_built(observer: Observer, wrapped: Callable[..., Any], obj: object, args: Any, kwargs: Any) -> None:
+def _provider_built(observer: Observer, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
     if not layout.is_frameworks(code.module_of(type(obj))):  # the framework's own keep their state in the session
         sites.note_built(obj)
     sites.learn_if_literal(args[0] if args else kwargs.get("source_id"))
     wrapped(*args, **kwargs)
 
 
-def _get_response(observer: Observer, wrapped: Callable[..., Any], client: object, args: Any, kwargs: Any) -> Any:
+def _get_response(observer: Observer, wrapped: Wrapped, client: object, args: Any, kwargs: Any) -> Any:
     # Only a client's innermost method sees the prompt after compaction, and each class has its own.
     if _installed and not _installed.watches(type(client)):
         _installed.watch_client(client)
@@ -59,11 +59,11 @@ HOOKS = (
     Hook(_FUNCTIONAL, "FunctionalWorkflow._run_core", workflows.run_core, "functional workflows"),
     Hook(_FUNCTIONAL, "FunctionalWorkflow._execute", workflows.functional_body, "functional workflows' writes"),
     Hook(_FUNCTIONAL, "start_workflow_span", workflows.run_span, ""),
-    Hook("agent_framework._workflows._runner", "RunnerImpl.restore_from_checkpoint", workflows.restore, "restores"),
+    Hook("agent_framework._workflows._runner", "RunnerImpl.restore_from_checkpoint", restores.restore, "restores"),
     Hook(
         "agent_framework._workflows._checkpoint",
         "WorkflowCheckpoint.__init__",
-        workflows.checkpoint_made,
+        restores.checkpoint_made,
         "checkpoints",
     ),
     Hook(_EXECUTOR, "Executor._find_handler", handlers.find_handler, "handlers"),

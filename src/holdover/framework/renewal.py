@@ -98,7 +98,8 @@ def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, An
     if discarded := max(discarded, len(waiting)):
         health.logger.warning(
             "holdover: resetting workflow %s for run %s discarded the state of a task that was waiting for an answer",
-            *(run.instance.name, run.stamp.run),
+            run.instance.name,
+            run.stamp.run,
         )
     if run.reused and run.previous and run.previous.task.conversation:
         health.warn_once(

@@ -2,7 +2,7 @@
 
 import asyncio
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -12,15 +12,13 @@ from opentelemetry import trace
 from holdover.detect.runs import Call, Plans, Run, Visit
 from holdover.framework import graphs, messages, renewal, sites
 from holdover.framework.awaiting import in_place_of, visiting
-from holdover.framework.observer import Observer, current, current_run, live_parent, outcome_of, sent_along
+from holdover.framework.observer import Observer, Wrapped, current, current_run, live_parent, outcome_of, sent_along
 from holdover.health import guarded
 from holdover.records import Outcome
 
 _ENDINGS: dict[str, Outcome] = {"IDLE": "completed", "IDLE_WITH_PENDING_REQUESTS": "waiting", "FAILED": "failed"}
 
 _MOST_SLICES = 20
-
-Wrapped = Callable[..., Any]
 
 
 def run_core(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
@@ -62,7 +60,7 @@ def _begin(observer: Observer, workflow: Any, call: Call, parent: Run | Visit | 
 
 def _is_waiting_for(workflow: Any, requests: tuple[str, ...]) -> bool:
     pending = getattr(workflow._runner.context, "_pending_request_info_events", requests)
-    return any(request in pending for request in requests)
+    return all(request in pending for request in requests)
 
 
 def _open_views(observer: Observer, run: Run, workflow: Any, executors: dict[str, Any] | None) -> None:
@@ -233,37 +231,6 @@ def run_span(observer: Observer, wrapped: Wrapped, _: Any, args: Any, kwargs: An
     if isinstance(run, Run) and run.span is None:
         observer.outputs.attach(run, span, trace.get_current_span())
     return span
-
-
-async def restore(observer: Observer, wrapped: Wrapped, runner: Any, args: Any, kwargs: Any) -> Any:
-    result = await wrapped(*args, **kwargs)
-    run = current_run()
-    if run and run.fingerprint is None and id(runner) in run.views:
-        _restored(observer, run)
-        observer.deliver(run)
-    return result
-
-
-@guarded
-def _restored(observer: Observer, run: Run) -> None:
-    observer.watcher.restored(run)
-    observer.started(run)
-    observer.outputs.annotate(run)
-
-
-def checkpoint_made(observer: Observer, wrapped: Wrapped, checkpoint: Any, args: Any, kwargs: Any) -> None:
-    wrapped(*args, **kwargs)
-    if (run := current_run()) and run.fingerprint is not None:
-        _note_checkpoint(observer, run, checkpoint)
-
-
-@guarded
-def _note_checkpoint(observer: Observer, run: Run, checkpoint: Any) -> None:
-    visit = current.get()
-    if isinstance(visit, Visit):  # a functional workflow saves from inside its function
-        observer.sight.look(run, visit.views[0], visit)
-        observer.sight.settle(run, visit.views[0], check=False)
-    observer.watcher.checkpoints.note(run, str(checkpoint.checkpoint_id))
 
 
 async def functional_body(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:

@@ -27,7 +27,7 @@ Series = defaultdict[tuple[str, ...], float]
 
 class Metrics:
     def __init__(self, provider: MeterProvider) -> None:
-        self._meter = meter = provider.get_meter("holdover")
+        meter = provider.get_meter("holdover")
         self._workflows: set[str] = set()
         self._all: list[Series] = []
         self._findings: Series = defaultdict(int)
