@@ -25,7 +25,8 @@ RELEASES = {
         *("agent-framework-core==1.20.0", "agent-framework-orchestrations==1.3.0", "agent-framework-openai"),
         "opentelemetry-sdk==1.45.*",
     ],
-    "full-package": ["--prerelease=allow", "agent-framework>=1.13", *NEWEST],
+    # Some of its parts are pre-releases; httpx's is not one that they work with.
+    "full-package": ["--prerelease=allow", "agent-framework>=1.23", "httpx<1"],
 }
 
 

@@ -43,7 +43,7 @@ async def main():
         .build()
         .run(A)
     )
-    truth(len(model.prompts[-1]) > 7)
+    truth(model.prompts[-3] != model.prompts[0])
 
 
 asyncio.run(main())
