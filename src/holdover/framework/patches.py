@@ -4,7 +4,6 @@ import copy
 import sys
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from os.path import exists
 from types import ModuleType
@@ -156,11 +155,12 @@ class Patches:
         return handle
 
     def remove(self) -> None:
+        """Puts back what was wrapped, unless something else has been wrapped around it since."""
         self._enabled.clear()
-        for parent, name, handle in list(self._handles.values()):
-            with suppress(wrapt.WrapperNotOutermostError):
-                if parent() is not None and handle() is not None:
-                    wrapt.unwrap_object(parent(), name, handle(), missing_ok=True)
+        for parent_ref, name, handle_ref in list(self._handles.values()):
+            parent, handle = parent_ref(), handle_ref()
+            if parent is not None and handle is not None and vars(parent).get(name) is handle:
+                setattr(parent, name, handle.__wrapped__)
         self._handles.clear()
 
 
