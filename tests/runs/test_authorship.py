@@ -100,14 +100,14 @@ async def test_a_reader_is_not_blamed_for_an_overlapping_writer(watch):
         await asyncio.sleep(0.01)
         if text == FIRST:
             step.board.append(text)
-        await asyncio.sleep(0.03 if text == FIRST else 0.01)
+        await asyncio.sleep(0.3 if text == FIRST else 0.1)
 
     async def task(tenant, text):
         with holdover.scope(tenant=tenant):
             await chain(Step(act, board=board)).run(text)
 
     await asyncio.gather(task("writer", FIRST), task("reader", SECOND))
-    reader, writer = watch.runs
+    writer, reader = sorted(watch.runs, key=lambda run: run.started)
     assert [(finding.written.run, finding.inherited.run) for finding in watch.findings] == [(writer.run, reader.run)]
 
 

@@ -13,7 +13,6 @@ UNKNOWN_NAME = "<key>"
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen")
 _OPERATIONS = [dis.opmap[name] for name in ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_ATTR", "IMPORT_NAME")]
 _SHIFTS = {dis.opmap["LOAD_GLOBAL"]: 1, dis.opmap["IMPORT_NAME"]: 2 * (sys.version_info >= (3, 15))}  # flag bits
-_PROXY_MODULES = ("wrapt", "_wrappers")  # instrumentation, holdover's included, puts proxies in place of methods
 _program_packages = {"__main__"}
 vocabulary: set[str] = set()
 
@@ -118,10 +117,17 @@ def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
             member = member.__func__
         elif kind is property:
             member = member.fget
-        while module_of(type(member)).partition(".")[0] in _PROXY_MODULES and hasattr(member, "__wrapped__"):
+        while _is_proxy(member):
             member = member.__wrapped__
         if type(member) is FunctionType:
             yield name, undecorated(member)
+
+
+def _is_proxy(member: object) -> bool:
+    """Instrumentation, holdover's included, puts wrapt's proxies in place of methods."""
+    return any(class_name(base) == "FunctionWrapper" for base in class_mro(type(member))) and hasattr(
+        member, "__wrapped__"
+    )
 
 
 def undecorated(function: FunctionType) -> FunctionType:
