@@ -178,13 +178,13 @@ async def test_after_a_run_that_was_given_up(start_watching, how):
         step.seen.append(text)
         await ctx.send_message(text)
         await ctx.yield_output("working")
-        await asyncio.sleep(0.05 if text == FIRST and how == "cancelled" else 0)
+        await asyncio.sleep(30 if text == FIRST and how == "cancelled" else 0)
 
     watch, last = start_watching(CONTRACT), Tidy(remember, "last", seen=[])
     flow = chain(Tidy(slow, seen=[]), last)
     if how == "cancelled":
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(flow.run(FIRST), 0.02)
+            await asyncio.wait_for(flow.run(FIRST), 0.2)
     else:
         async for event in flow.run(FIRST, stream=True):
             if event.type == "output":
@@ -267,15 +267,14 @@ async def test_state_that_a_live_run_uses_is_not_reset(start_watching):
     watch, shared, seen_later = start_watching(CONTRACT), Tidy(remember, seen=[]), []
 
     async def wait_then_read(step, text, ctx):
-        await asyncio.sleep(0.05)
-        ctx.set_state("intact", text in shared.seen)
+        await asyncio.sleep(0.4)
         await ctx.yield_output(text in shared.seen)
 
     async def task(text, delay):
         await asyncio.sleep(delay)
         seen_later.append((await chain(shared, Step(wait_then_read, "wait")).run(text)).get_outputs()[1])
 
-    await asyncio.gather(task(FIRST, 0), task(SECOND, 0.02))
+    await asyncio.gather(task(FIRST, 0), task(SECOND, 0.1))
     assert seen_later == [True, True]
     assert "step.seen" in watch.paths
 

@@ -82,7 +82,7 @@ async def test_while_runs_overlap(start_watching):
     board, read = [], []
 
     async def post_or_read(step, text, ctx):
-        await asyncio.sleep(0.01 if text == FIRST else 0.03)
+        await asyncio.sleep(0.01 if text == FIRST else 0.4)
         step.board.append(text) if text == FIRST else read.extend(step.board)
 
     runs = (chain(Step(post_or_read, board=board)).run(text) for text in (FIRST, SECOND))

@@ -16,7 +16,7 @@ from holdover.framework.observer import current
 
 
 async def slowly(step, text, ctx):
-    await asyncio.sleep(0.02)
+    await asyncio.sleep(30 if text == "hang" else 0.005)
     if text == "fail":
         raise KeyError(text)
 
@@ -49,7 +49,7 @@ async def failed(subject):
 
 
 async def cancelled(subject):
-    await asyncio.wait_for(subject.run(FIRST, stream=True).get_final_response(), 0.01)
+    await asyncio.wait_for(subject.run("hang", stream=True).get_final_response(), 0.3)
 
 
 async def dropped(subject):

@@ -125,9 +125,7 @@ def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
 
 def _is_proxy(member: object) -> bool:
     """Instrumentation, holdover's included, puts wrapt's proxies in place of methods."""
-    return any(class_name(base) == "FunctionWrapper" for base in class_mro(type(member))) and hasattr(
-        member, "__wrapped__"
-    )
+    return "FunctionWrapper" in map(class_name, class_mro(type(member))) and hasattr(member, "__wrapped__")
 
 
 def undecorated(function: FunctionType) -> FunctionType:
