@@ -1,5 +1,6 @@
 """carried-state: a run can reach what another task wrote."""
 
+from functools import cache, partial
 from typing import Any
 
 from holdover.detect import contract_breach
@@ -37,7 +38,7 @@ def held(view: View) -> list[tuple[Place, Any, Mark, object]]:
 def foreign(run: Run, view: View, *, starting: bool) -> list[Held]:
     """What other tasks wrote in this view, outermost path first, each piece of state once."""
     found: dict[str, Held] = {}
-    marked = held(view)
+    marked, named = held(view), cache(partial(_names_in_code, run))
     # What is filed under a session, conversation or tenant is out of the others' way, with all that is in it.
     filed = tuple(f"{place.path_to(name)}." for place, name, mark, _ in marked if mark.partition is not None)
     # A nested workflow that has a contract of its own is checked under that, when it runs.
@@ -57,7 +58,7 @@ def foreign(run: Run, view: View, *, starting: bool) -> list[Held]:
             if not (starting and layer.writer.state == "live")
             and (layer.partition is None or layer.partition in map(hash, run.keys))
         ]
-        if others and (place.route == "own" or _is_used(run, view, place.path_to(name))):
+        if others and (place.route == "own" or _is_used(view, place.path_to(name), named())):
             writer = worst([layer.writer for layer in others], run.task)
             path = place.path_to(name)
             found[path] = (path, place, next(layer for layer in others if layer.writer is writer), value)
@@ -68,10 +69,13 @@ def _has_contract(run: Run, facts: object) -> bool:
     return isinstance(facts, Instance) and facts.form != "agent" and facts.name in run.settings.workflow
 
 
-def _is_used(run: Run, view: View, path: str) -> bool:
-    """Whether the run's code names each attribute on the way. An application's object holds much that no run uses."""
+def _names_in_code(run: Run) -> set[str]:
     bodies = [body for each in run.views.values() for body in each.snapshot.code()]
-    named = set[str]().union(*(code.names(body).used for body in bodies), *map(code.constants, bodies))
+    return set[str]().union(*(code.names(body).used for body in bodies), *map(code.constants, bodies))
+
+
+def _is_used(view: View, path: str, named: set[str]) -> bool:
+    """Whether the run's code names each attribute on the way. An application's object holds much that no run uses."""
     for place in _above(view, path):
         name = path[len(place.path) + 1 :].partition(".")[0]
         if (

@@ -74,7 +74,7 @@ class Stamp(Struct, eq=False, gc=False):
     label: str | None = None
     state: Literal["live", "waiting", "ended"] = "live"
     failed: bool = False
-    dropped: bool = False  # it was given up, so its handlers may still be running
+    cut_short: bool = False  # it failed or was given up, so its handlers may still be running
 
 
 def one_of(stamps: list[Stamp], now: float) -> Stamp:

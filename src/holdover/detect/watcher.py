@@ -168,7 +168,7 @@ class Watcher:
             self.sight.live.pop(run, None)
             run.stamp.state = "waiting" if outcome == "waiting" else "ended"
             run.stamp.failed = outcome == "failed"
-            run.stamp.dropped = outcome in ("dropped", "cancelled")
+            run.stamp.cut_short = outcome in ("failed", "dropped", "cancelled")
             if run.instance.last is run.stamp and (outcome == "waiting" or run.task.has_past):
                 run.instance.said, run.instance.plans = run.said, run.plans
             run.lease.release()

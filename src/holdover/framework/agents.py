@@ -45,7 +45,8 @@ def _watch(observer: Observer, parent: Run | None, agent: Any, args: Any, kwargs
     if parent and not observer.watcher.scoped(call).crosses(parent.task):
         return None
     call.site = sites.caller()
-    call.texts = messages.texts_in(args[0] if args else kwargs.get("messages"))
+    given = args[0] if args else kwargs.get("messages")
+    call.texts = messages.texts_in(given)
     call.settings = sent_along(kwargs)
     session = kwargs.get("session")
     if session is not None:
@@ -54,7 +55,7 @@ def _watch(observer: Observer, parent: Run | None, agent: Any, args: Any, kwargs
         call.service_id = messages.service_id_in(session.service_session_id)
     if kwargs.get("checkpoint_id") is not None:
         call.checkpoint, call.resumes = str(kwargs["checkpoint_id"]), True
-    watch = _AgentRun(observer, agent, session, call, args[0] if args else kwargs.get("messages"))
+    watch = _AgentRun(observer, agent, session, call, given)
     if kwargs.get("middleware") is not None or kwargs.get("tools") is not None:
         watch.extras = layout.Extras(kwargs.get("middleware"), kwargs.get("tools"))
     return watch

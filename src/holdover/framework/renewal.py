@@ -41,7 +41,7 @@ _seeds: dict[int, dict[str, Any]] = {}
 
 
 async def before_task(observer: Observer, run: Run) -> None:
-    if run.previous and (run.previous.dropped or run.previous.failed):
+    if run.previous and run.previous.cut_short:
         await _stop_stragglers(observer, run)
     plan = _renew(observer, run)
     if not plan:
@@ -74,7 +74,7 @@ async def _stop_stragglers(observer: Observer, run: Run) -> None:
 @guarded
 def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, Any]], int] | None:
     """Renews the framework's part of each view that another task has used and no live run is using."""
-    if run.previous and (run.previous.dropped or run.previous.failed):
+    if run.previous and run.previous.cut_short:
         for view in run.views.values():
             observer.sight.look(run, view)
     parts = {view: _parts(view) for view in run.views.values()}
