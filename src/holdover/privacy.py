@@ -18,6 +18,9 @@ def digest(value: str) -> str:
     return hasher.hexdigest()
 
 
+KEY_ID = digest("which key")[:8]  # tells keys apart, and says nothing of them
+
+
 def session_id(value: str) -> str:
     return value if _UUID.fullmatch(value) else digest(value)
 

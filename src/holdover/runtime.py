@@ -39,6 +39,17 @@ class Runtime:
     def before_first_run(self, action: Callable[[], None]) -> None:
         self._observer.before_first_run.append(action)
 
+    def read_in_full(self) -> None:
+        """For gates, which can afford it: from now on no state is put off until a later run."""
+
+    def label_runs(self, label: str | None) -> None:
+        """Names the test or the trial that the runs from now on belong to."""
+        self.watcher.label = label
+
+    def forget_texts(self) -> None:
+        """Forgets where texts and service ids came from, but not who wrote what state."""
+        self.watcher.forget_texts()
+
     def settle(self) -> None:
         """Records the runs whose streams have been dropped."""
         self._observer.end_dropped()

@@ -45,7 +45,7 @@ class Contract(_Table, frozen=True):
 
     creation: Literal["per-task", "per-conversation", "shared"] | None = None
     shared_executors: tuple[str, ...] | None = None
-    carries_forward: Literal["nothing", "conversation", "tenant"] | None = None
+    carries_forward: Literal["nothing", "conversation", "user", "tenant"] | None = None
     reset: Literal["new-instance", "before-task", "new-session"] | None = None
     retention: Retention | None = None
     review: Review | None = None
@@ -62,13 +62,20 @@ class Settings(_Table, frozen=True):
     journal_max_bytes: Annotated[int, Meta(ge=4096)] = 64 * 1024 * 1024
     tenant_key: Text = "tenant.id"
     conversation_key: Text = "gen_ai.conversation.id"
+    user_key: Text = "user.id"
+    trust_baggage: bool = False
     plain_scope: bool = False
+    private_sources: tuple[Text, ...] = ()
+    public_sources: tuple[Text, ...] = ()
     allow: tuple[Allow, ...] = ()
     workflow: dict[str, Contract] = {}
 
+    def contract(self, workflow: str) -> Contract | None:
+        return self.workflow.get(workflow)
+
     def allowance(self, workflow: str, path: str) -> Allow | None:
         """The exception that covers this path, or something that the path lies within."""
-        contract = self.workflow.get(workflow)
+        contract = self.contract(workflow)
         for entry in (*(contract.allow if contract else ()), *self.allow):
             if path == entry.path or fnmatchcase(path, entry.path) or fnmatchcase(path, f"{entry.path}.*"):
                 return entry

@@ -8,6 +8,8 @@ from holdover.records import Finding, Kind, Side
 # Worst first: the worst kind among a cause's findings gives the block its headline.
 HEADLINES: dict[Kind, str] = {
     "prompt-leak": "state from an earlier task reached the model",
+    "output-leak": "a caller was given another task's data",
+    "credential-leak": "a call used another task's credential",
     "service-carryover": "a task continued another task's conversation",
     "failed-reset": "a reset left state behind",
     "carried-state": "a run inherited state from another task",
