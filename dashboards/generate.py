@@ -7,25 +7,42 @@ from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as model
 from panels import ALL_IS_GOOD, ANY_IS_BAD, ANY_IS_SUSPECT, METRICS, NEUTRAL, bars, history, number, rows, traces
-from queries import PREFIX, PROCESS, WORKFLOW, count, or_zero, share_of_runs
+from queries import LEAKS, PREFIX, PROCESS, WORKFLOW, count, or_zero, share_of_runs
+
+
+def not_fully_checked(width: int):
+    return number(
+        "Runs not fully checked",
+        "Runs that showed no carried state, but some of whose state was not read.",
+        share_of_runs("unchecked"),
+        ANY_IS_SUSPECT,
+        width=width,
+        unit="percentunit",
+    )
+
+
+def flow(title: str, kind: str, description: str):
+    findings = or_zero(count("findings", f'{LEAKS}, kind="{kind}"'))
+    return number(title, f"{description} Those that were blocked count too.", findings, ANY_IS_BAD, width=6)
 
 
 def leaks() -> list:
     return [
         number(
             "Leaking workflows",
-            "Workflows with a finding in the time range.",
-            or_zero(f"count({count('findings', by='job, workflow')} > 0)"),
+            "Workflows with a warning or a critical finding in the time range. See beside it what was not checked.",
+            or_zero(f"count({count('findings', LEAKS, by='job, workflow')} > 0)"),
             ANY_IS_BAD,
-            width=8,
-            zero="No leak",
+            width=6,
+            zero="None found",
         ),
+        not_fully_checked(width=5),
         number(
             "Runs that started clean",
             "All of the run's state was read, and none came from another task.",
             share_of_runs("clean"),
             ALL_IS_GOOD,
-            width=6,
+            width=5,
             unit="percentunit",
         ),
         number(
@@ -33,14 +50,18 @@ def leaks() -> list:
             "Findings whose state went from one tenant to another. Runs must name their tenant to count.",
             or_zero(count("tenant_crossings")),
             ANY_IS_BAD,
-            width=5,
+            width=4,
         ),
-        number("Runs watched", "Runs that ended in the time range.", count("runs"), NEUTRAL, width=5),
+        number("Runs watched", "Runs that ended in the time range.", count("runs"), NEUTRAL, width=4),
+        flow("Reached a model", "prompt-leak", "Another task's data in a prompt."),
+        flow("Reached a caller", "output-leak", "Another task's data in what a run returns or streams."),
+        flow("Credentials used", "credential-leak", "Another task's key, token or header on a call."),
+        flow("Conversations continued", "service-carryover", "Another task's service-side conversation in a call."),
         rows(
             "Where it leaks",
             "Findings by workflow and kind. One root cause often shows as several kinds.",
-            count("findings", by="job, workflow, kind, severity"),
-            ["severity", "workflow", "kind", "job", "findings"],
+            count("findings", LEAKS, by="job, workflow, kind, severity, evidence"),
+            ["severity", "workflow", "kind", "evidence", "job", "findings"],
             width=14,
             empty="No finding",
         ),
@@ -62,10 +83,18 @@ def leaks() -> list:
         history(
             "Findings by kind",
             "When the leaks happened. A dot opens the trace of one.",
-            count("findings", by="kind", window="$__interval"),
+            count("findings", LEAKS, by="kind", window="$__interval"),
             "kind",
-            width=24,
+            width=14,
             exemplars=True,
+        ),
+        rows(
+            "Notes",
+            "Seen, and not counted as leaks: counters, caches, a user's own memory. Each counts once an hour.",
+            count("findings", f'{WORKFLOW}, severity="note"', by="workflow, kind, evidence"),
+            ["workflow", "kind", "evidence", "notes"],
+            width=10,
+            empty="No note",
         ),
     ]
 
@@ -79,23 +108,30 @@ def replans() -> list:
             "Input tokens spent on leaked or repeated state. Estimated where the service reports no usage.",
             or_zero(count("wasted_tokens")),
             ANY_IS_SUSPECT,
-            width=6,
+            width=5,
         ),
         number(
             "Resets that failed",
             "Resets after which a participant or an executor still had its old state.",
             or_zero(count("resets", f'{WORKFLOW}, outcome="failed"')),
             ANY_IS_BAD,
-            width=6,
+            width=5,
+        ),
+        number(
+            "Resets unproven",
+            "Resets that left nothing in what was read, but some state was not read.",
+            or_zero(count("resets", f'{WORKFLOW}, outcome="unproven"')),
+            ANY_IS_SUSPECT,
+            width=5,
         ),
         number(
             "Resets that held",
             "Resets that left nothing behind.",
             or_zero(count("resets", f'{WORKFLOW}, outcome="held"')),
             NEUTRAL,
-            width=6,
+            width=5,
         ),
-        number("Replans", "Magentic resets and replans.", or_zero(count("replans")), NEUTRAL, width=6),
+        number("Replans", "Magentic resets and replans.", or_zero(count("replans")), NEUTRAL, width=4),
         bars(
             "Input tokens after each replan",
             "Mean input tokens of an agent's first model call in each plan. Replan 0 is the first plan. "
@@ -141,14 +177,7 @@ def health() -> list:
             width=6,
             unit="s",
         ),
-        number(
-            "Runs not fully checked",
-            "Runs that showed no carried state, but some of whose state was not read.",
-            share_of_runs("unchecked"),
-            ANY_IS_SUSPECT,
-            width=6,
-            unit="percentunit",
-        ),
+        not_fully_checked(width=6),
         number(
             "Internal errors",
             "Faults in holdover, its settings, its journal or an on_finding callback. They never reach the program.",

@@ -56,7 +56,7 @@ def rows(title: str, description: str, query: str, columns: list[str], *, width:
     *labels, value = columns
     order = {name: index for index, name in enumerate([*labels, "Value"])}
     layout = _transformation("organize", excludeByName={"Time": True}, indexByName=order, renameByName={"Value": value})
-    alarming = {"critical": "red", "warning": "orange", "failed": "red", "held": "green"}
+    alarming = {"critical": "red", "warning": "orange", "failed": "red", "unproven": "orange", "held": "green"}
     colors = model.ValueMap(options={word: model.ValueMappingResult(color=color) for word, color in alarming.items()})
     colored = [
         model.DynamicConfigValue(id_val="mappings", value=[colors]),

@@ -3,6 +3,7 @@
 PREFIX = "agent_framework_holdover_"
 PROCESS = 'job=~"$job"'
 WORKFLOW = f'{PROCESS}, workflow=~"$workflow"'
+LEAKS = f'{WORKFLOW}, severity!="note"'
 
 
 def count(metric: str, where: str = WORKFLOW, *, by: str = "", window: str = "$__range") -> str:

@@ -106,10 +106,22 @@ tests:
       - {eval_time: 1m, expr: ALERTS, exp_samples: []}
       - {eval_time: 30m, expr: ALERTS, exp_samples: []}
 
+  - name: a note never fires, by its time or by its count
+    interval: 1m
+    input_series:
+      - series: 'agent_framework_holdover_findings_total{job="app", instance="a", workflow="support", kind="carried-state", severity="note", evidence="changed"}'
+        values: 0x29 1x30
+      - series: 'agent_framework_holdover_last_finding_seconds{job="app", instance="a", workflow="support", kind="carried-state", severity="note", evidence="changed"}'
+        values: _x30 1800x30
+      - series: 'agent_framework_holdover_last_finding_seconds{job="app", instance="a", workflow="support", kind="prompt-leak", severity="note", evidence="flowed"}'
+        values: _x30 1800x30
+    promql_expr_test:
+      - {eval_time: 31m, expr: ALERTS, exp_samples: []}
+
   - name: blindness resolves
     interval: 1m
     input_series:
-      - series: 'agent_framework_holdover_last_blind_seconds{job="app", instance="a", workflow="support"}'
+      - series: 'agent_framework_holdover_last_blind_seconds{job="app", instance="a", workflow="support", reason="store"}'
         values: _x30 1800x30
       - series: 'agent_framework_holdover_missing_hooks{job="app", instance="b"}'
         values: 1x5
@@ -118,7 +130,7 @@ tests:
           'ALERTS{alertname="HoldoverBlind", alertstate="firing", job="app", severity="warning"}'}]}
       - {eval_time: 29m, expr: ALERTS, exp_samples: []}
       - {eval_time: 30m, expr: ALERTS, exp_samples: [{value: 1, labels:
-          'ALERTS{alertname="HoldoverBlind", alertstate="firing", job="app", workflow="support", severity="warning"}'}]}
+          'ALERTS{alertname="HoldoverBlind", alertstate="firing", job="app", workflow="support", reason="store", severity="warning"}'}]}
       - {eval_time: 46m, expr: ALERTS, exp_samples: []}
 
   - name: the first internal error fires, and resolves
@@ -175,7 +187,11 @@ tests:
         values: 0x1
       - series: 'agent_framework_holdover_last_finding_seconds{job="shop/app", workflow="Q&A #1", kind="contract-breach", severity="warning"}'
         values: 0x1
-      - series: 'agent_framework_holdover_last_blind_seconds{job="shop/app", workflow="Q&A #1"}'
+      - series: 'agent_framework_holdover_last_finding_seconds{job="shop/app", workflow="Q&A #1", kind="output-leak", severity="critical", evidence="flowed"}'
+        values: 0x1
+      - series: 'agent_framework_holdover_last_finding_seconds{job="shop/app", workflow="Q&A #1", kind="credential-leak", severity="critical", evidence="flowed"}'
+        values: 0x1
+      - series: 'agent_framework_holdover_last_blind_seconds{job="shop/app", workflow="Q&A #1", reason="too-large"}'
         values: 0x1
       - series: 'agent_framework_holdover_missing_hooks{job="shop/app"}'
         values: 1x1
@@ -226,6 +242,28 @@ tests:
               runbook_url: http://localhost:9090/user/docs/findings/prompt-leak.md
               dashboard_url: http://localhost:3000/d/holdover-leaks?var-job=shop%2Fapp&var-workflow=Q%26A+%231
               traces_url: *traces
+      - alertname: HoldoverOutputLeak
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: shop/app, workflow: 'Q&A #1', kind: output-leak, severity: critical, evidence: flowed}
+            exp_annotations:
+              summary: A run's output held another task's data.
+              description: >-
+                What a run of Q&A #1 in shop/app had for its caller held data of another task.
+              runbook_url: http://localhost:9090/user/docs/findings/output-leak.md
+              dashboard_url: http://localhost:3000/d/holdover-leaks?var-job=shop%2Fapp&var-workflow=Q%26A+%231
+              traces_url: *traces
+      - alertname: HoldoverCredentialLeak
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: shop/app, workflow: 'Q&A #1', kind: credential-leak, severity: critical, evidence: flowed}
+            exp_annotations:
+              summary: A call carried another task's credential.
+              description: >-
+                A call of Q&A #1 in shop/app had a key, token or header that another task brought in.
+              runbook_url: http://localhost:9090/user/docs/findings/credential-leak.md
+              dashboard_url: http://localhost:3000/d/holdover-leaks?var-job=shop%2Fapp&var-workflow=Q%26A+%231
+              traces_url: *traces
       - alertname: HoldoverDuplicateHistory
         eval_time: 1m
         exp_alerts:
@@ -262,11 +300,11 @@ tests:
       - alertname: HoldoverBlind
         eval_time: 1m
         exp_alerts:
-          - exp_labels: {job: shop/app, workflow: 'Q&A #1', severity: warning}
+          - exp_labels: {job: shop/app, workflow: 'Q&A #1', reason: too-large, severity: warning}
             exp_annotations:
               summary: holdover cannot see everything, so it may miss a leak.
               description: >-
-                State of Q&A #1 in shop/app is too large or too deep to read.
+                Part of a run of Q&A #1 in shop/app was not checked (reason: too-large).
               runbook_url: http://localhost:9090/user/docs/alerts.md#holdoverblind
               dashboard_url: http://localhost:3000/d/holdover-health?var-job=shop%2Fapp
           - exp_labels: {job: shop/app, severity: warning}

@@ -12,12 +12,13 @@ groups:
 
       # One series for each kind of finding made in the last 15 minutes. increase() alone misses a process's
       # first leak, since it needs two samples. The timestamp alone misses a process whose clock is behind.
+      # Notes are left out here, so no alert sees them.
       - record: job_workflow_kind_severity:holdover_findings:recent
         expr: |
-          group by (job, workflow, kind, severity) (
-              time() - max_over_time(agent_framework_holdover_last_finding_seconds[15m]) < 15 * 60
+          group by (job, workflow, kind, severity, evidence) (
+              time() - max_over_time(agent_framework_holdover_last_finding_seconds{severity!="note"}[15m]) < 15 * 60
             or
-              increase(agent_framework_holdover_findings_total[15m]) > 0
+              increase(agent_framework_holdover_findings_total{severity!="note"}[15m]) > 0
           )
 
       - alert: HoldoverCarriedState
@@ -70,6 +71,26 @@ groups:
           dashboard_url: *leaks
           traces_url: *traces
 
+      - alert: HoldoverOutputLeak
+        expr: job_workflow_kind_severity:holdover_findings:recent{kind="output-leak"}
+        annotations:
+          summary: A run's output held another task's data.
+          description: >-
+            What a run of {{ $labels.workflow }} in {{ $labels.job }} had for its caller held data of another task.
+          runbook_url: *runbook
+          dashboard_url: *leaks
+          traces_url: *traces
+
+      - alert: HoldoverCredentialLeak
+        expr: job_workflow_kind_severity:holdover_findings:recent{kind="credential-leak"}
+        annotations:
+          summary: A call carried another task's credential.
+          description: >-
+            A call of {{ $labels.workflow }} in {{ $labels.job }} had a key, token or header that another task brought in.
+          runbook_url: *runbook
+          dashboard_url: *leaks
+          traces_url: *traces
+
       - alert: HoldoverDuplicateHistory
         expr: job_workflow_kind_severity:holdover_findings:recent{kind="duplicate-history"}
         annotations:
@@ -104,7 +125,7 @@ groups:
       # A missing hook blinds the whole process, so that alert has no workflow.
       - alert: HoldoverBlind
         expr: |
-          group by (job, workflow) (
+          group by (job, workflow, reason) (
               time() - max_over_time(agent_framework_holdover_last_blind_seconds[15m]) < 15 * 60
             or
               max_over_time(agent_framework_holdover_missing_hooks[15m]) > 0
@@ -114,8 +135,8 @@ groups:
         annotations:
           summary: holdover cannot see everything, so it may miss a leak.
           description: >-
-            {{ if $labels.workflow }}State of {{ $labels.workflow }} in {{ $labels.job }} is too large or too deep
-            to read.{{ else }}The framework release in {{ $labels.job }} lacks a hook that holdover needs.{{ end }}
+            {{ if $labels.workflow }}Part of a run of {{ $labels.workflow }} in {{ $labels.job }} was not checked
+            (reason: {{ $labels.reason }}).{{ else }}The framework release in {{ $labels.job }} lacks a hook that holdover needs.{{ end }}
           runbook_url: >-
             {{ query "holdover:links" | first | label "repository" }}/docs/alerts.md#holdoverblind
           dashboard_url: &health >-

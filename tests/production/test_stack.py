@@ -74,20 +74,28 @@ def test_every_panel_shows_what_the_demo_did(stack):
     assert spent > 0
     kinds = [attributes(event)["holdover.kind"] for event in findings]
     assert {kind: n for (kind,), n in values.pop("Findings by kind").items() if n} == {k: kinds.count(k) for k in kinds}
+    places = values.pop("Where it leaks")
+    assert {labels[1:]: n for labels, n in places.items()} == {
+        ("demo", "carried-state", "critical", "support"): kinds.count("carried-state"),
+        ("demo", "prompt-leak", "critical", "support"): kinds.count("prompt-leak"),
+        ("demo", "failed-reset", "warning", "audit"): kinds.count("failed-reset"),
+        ("demo", "token-growth", "warning", "audit"): 1,
+    }
+    assert {labels[0] for labels in places} == {attributes(each).get("holdover.evidence", "none") for each in findings}
     assert values == {
         "Leaking workflows": {(): 2},
         "Runs that started clean": {(): pytest.approx(5 / 6)},
         "Tenants crossed": {(): kinds.count("carried-state") + kinds.count("prompt-leak")},
         "Runs watched": {(): 6},
-        "Where it leaks": {
-            ("demo", "carried-state", "critical", "support"): kinds.count("carried-state"),
-            ("demo", "prompt-leak", "critical", "support"): kinds.count("prompt-leak"),
-            ("demo", "failed-reset", "warning", "audit"): kinds.count("failed-reset"),
-            ("demo", "token-growth", "warning", "audit"): 1,
-        },
+        "Reached a model": {(): kinds.count("prompt-leak")},
+        "Reached a caller": {(): 0},
+        "Credentials used": {(): 0},
+        "Conversations continued": {(): 0},
+        "Notes": {},
         "Clean starts by workflow": {("support",): 0.5, ("billing",): 1, ("audit",): 1, ("research",): 1},
         "Wasted tokens": {(): sum(wasted.values())},
         "Resets that failed": {(): 3},
+        "Resets unproven": {(): 0},
         "Resets that held": {(): 3},
         "Replans": {(): 6},
         "Input tokens after each replan": {

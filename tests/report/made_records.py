@@ -4,7 +4,7 @@ import msgspec
 
 from holdover.contract.model import Settings
 from holdover.outputs.report import Report
-from holdover.records import Finding, Graph, ReplanCall, RunRecord, Side
+from holdover.records import Finding, Graph, ReplanCall, ResetRecord, RunRecord, Side
 
 EPOCH = 1_790_000_000.0
 GRAPH = Graph(("triage", "writer", "reviewer"), (("triage", "writer"), ("writer", "reviewer")))
@@ -37,6 +37,12 @@ def finding(writer, heir, **changes):
         "inherited": side(heir, site="app.py:48"),
     }
     return Finding(**{**usual, **changes})
+
+
+def reset(**changes):
+    return ResetRecord(
+        **{"workflow": "support", "time": EPOCH, "run": "r0", "trigger": "replan", "held": False, **changes}
+    )
 
 
 def replans(estimated=False, **tokens_by_agent):

@@ -5,12 +5,12 @@ from itertools import combinations
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from report.made_records import GRAPH, finding, one_leak, replans, report_of, run, side
+from report.made_records import GRAPH, finding, one_leak, replans, report_of, reset, run, side
 
 from holdover.outputs.report.chart import draw_chart
 from holdover.outputs.report.graph import lay_out
-from holdover.outputs.report.summary import MOST_CAUSES, MOST_WORKFLOWS
-from holdover.records import Graph
+from holdover.outputs.report.summary import MOST_CAUSES, MOST_UNCHECKED, MOST_WORKFLOWS
+from holdover.records import Graph, Unchecked
 
 
 def arrows(records):
@@ -38,6 +38,26 @@ def test_a_flood_of_warnings_does_not_crowd_out_a_critical_finding():
     assert summary.findings_left_out == 10
     assert summary.verdict.startswith("More than")
     assert ("r0", "r999") in arrows(records)
+
+
+def test_a_note_is_counted_and_leaves_its_run_clean():
+    summary = report_of([run(0), finding(0, 1, severity="note", wasted_tokens=9), run(1)]).summary
+    assert (summary.notes, len(summary.noted()), summary.causes()) == (1, 1, [])
+    assert (summary.status, summary.runs, summary.wasted_tokens) == ("clean", {"clean": 2}, 0)
+    assert summary.workflows()[0].status == "clean"
+
+
+def test_no_verdict_is_clean_over_a_gap():
+    damaged = report_of([run(0)])
+    damaged.notice("j.jsonl: 2 damaged lines")
+    for report in (damaged, report_of([run(0), reset()]), report_of([run(0, unchecked=(Unchecked("store"),))])):
+        assert report.summary.status == "unchecked"
+        assert "checked" in report.summary.verdict
+
+
+def test_what_was_not_checked_is_counted_whole_in_bounded_space():
+    summary = report_of(run(n, unchecked=(Unchecked("opaque", f"p{n}"),)) for n in range(1000)).summary
+    assert (summary.unchecked.total(), len(summary.unchecked)) == (1000, MOST_UNCHECKED + 1)
 
 
 def test_clean_workflows_do_not_crowd_out_one_that_leaks():

@@ -1,6 +1,5 @@
 """Takes what a run has found to every output, each under its own guard."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -146,13 +145,6 @@ class Outputs:
 
     @contained
     def _close(self, run: Run) -> None:
-        name = run.instance.name
-        for kind, tokens in run.wasted.items():
-            self._metrics.wasted(name, kind, tokens)
-        for reason, count in run.unchecked.items():
-            self._metrics.unchecked(name, reason, count, time.time())
-        for _ in range(run.replans):
-            self._metrics.replanned(name)
         if run.findings:
             self.annotate(run)
             self._flusher.soon()

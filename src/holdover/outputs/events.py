@@ -8,6 +8,7 @@ from holdover.outputs.text import HEADLINES
 from holdover.records import Finding
 
 EVENT_NAME = "holdover.finding"
+_LEVELS = {"critical": "ERROR", "warning": "WARN", "note": "INFO"}
 
 
 def logs_api() -> Any:
@@ -22,6 +23,9 @@ def emit(provider: Any, finding: Finding) -> None:
     attributes = {
         "kind": finding.kind,
         "severity": finding.severity,
+        "evidence": finding.evidence,
+        "lowered": finding.lowered,
+        "score": finding.score,
         "workflow": finding.workflow,
         "path": finding.path,
         "detail": finding.detail,
@@ -35,11 +39,10 @@ def emit(provider: Any, finding: Finding) -> None:
         "crossed_tenants": finding.crossed_tenants,
         "wasted_tokens": finding.wasted_tokens,
     }
-    critical = finding.severity == "critical"
     (provider or api.get_logger_provider()).get_logger("holdover").emit(
         timestamp=int(finding.time * 1e9),
         event_name=EVENT_NAME,
-        severity_number=api.SeverityNumber.ERROR if critical else api.SeverityNumber.WARN,
+        severity_number=api.SeverityNumber[_LEVELS[finding.severity]],
         severity_text=finding.severity,
         body=HEADLINES[finding.kind],
         attributes={f"holdover.{name}": value for name, value in attributes.items() if value is not None},

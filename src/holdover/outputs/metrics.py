@@ -15,11 +15,19 @@ from opentelemetry.context import Context
 from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
 from holdover import health
-from holdover.records import KINDS, SEVERITIES, Finding, Record, ResetRecord, RunRecord
+from holdover.records import FLOWS, KINDS, SEVERITIES, Finding, Kind, Record, ResetRecord, RunRecord
 
 PREFIX = "agent_framework.holdover."  # the framework's metric views drop every other prefix
 MOST_WORKFLOWS = 100
 MOST_REPLANS = 10
+_MOST_CAUSES = 10_000
+_READ_LATER = ("deferred", "changing")  # any other reason means that holdover is blind
+_FINDING_LABELS = ("kind", "severity", "evidence")
+_NO_EVIDENCE = "none"
+_USUAL_EVIDENCE: dict[Kind, tuple[str, ...]] = {
+    **dict.fromkeys(FLOWS, ("flowed",)),
+    "carried-state": ("kept", "changed"),
+}
 _NO_TRACE = trace.set_span_in_context(trace.INVALID_SPAN, Context())
 
 Series = defaultdict[tuple[str, ...], float]
@@ -32,15 +40,16 @@ class Metrics:
         self._all: list[Series] = []
         self._findings: Series = defaultdict(int)
         self._exemplars: dict[tuple[str, ...], Context] = {}
+        self._only_noted: dict[str, bool] = {}  # by cause: what a note sends a model is not waste
         meter.create_observable_counter(PREFIX + "findings", [self._read_findings], "{finding}", "Findings.")
         count, gauge = meter.create_observable_counter, meter.create_observable_gauge
         own = self._series
-        self._last_finding = own(gauge, "last_finding", "s", "When the latest finding was made.", "kind", "severity")
+        self._last_finding = own(gauge, "last_finding", "s", "When the latest finding was made.", *_FINDING_LABELS)
         self._runs = own(count, "runs", "{run}", "Runs, by how they started: clean, carried or unchecked.", "start")
-        self._crossings = own(count, "tenant_crossings", "{finding}", "Findings whose state crossed tenants.")
+        self._crossings = own(count, "tenant_crossings", "{finding}", "Leaks that crossed tenants.")
         self._wasted = own(count, "wasted_tokens", "{token}", "Input tokens spent on leaked state.", "kind")
         self._replans = own(count, "replans", "{replan}", "Magentic resets and replans.")
-        self._resets = own(count, "resets", "{reset}", "Resets that held or failed.", "trigger", "outcome")
+        self._resets = own(count, "resets", "{reset}", "Resets: held, failed or unproven.", "trigger", "outcome")
         self._replan_calls = own(count, "replan.calls", "{call}", "Agents' first model calls in each plan.", "replan")
         self._replan_tokens = own(count, "replan.input_tokens", "{token}", "Input tokens of those calls.", "replan")
         self._unchecked = own(count, "unchecked", "{path}", "State that was not read, or not this time.", "reason")
@@ -49,11 +58,11 @@ class Metrics:
         observe(count, "internal_errors", "{error}", "Faults in holdover.", ("reason",), _by_reason(health.errors))
         observe(gauge, "last_error", "s", "When holdover last failed.", ("reason",), _by_reason(health.last_error))
         observe(gauge, "missing_hooks", "{hook}", "Hook points not found.", (), lambda: {(): len(health.missing_hooks)})
-        self._last_blind = own(gauge, "last_blind", "s", "When state last was too large or deep to read.")
+        self._last_blind = own(gauge, "last_blind", "s", "When holdover last could not check something.", "reason")
 
     def _read_findings(self, _: CallbackOptions) -> list[Observation]:
         """Each series names its latest leaking trace once, as an exemplar."""
-        labels = ("workflow", "kind", "severity")
+        labels = ("workflow", *_FINDING_LABELS)
         return [
             Observation(count, dict(zip(labels, key, strict=True)), self._exemplars.pop(key, _NO_TRACE))
             for key, count in self._findings.copy().items()
@@ -86,43 +95,59 @@ class Metrics:
                 return "other"
             self._workflows.add(workflow)
             for kind in KINDS:
-                for severity in SEVERITIES:
-                    self._findings[workflow, kind, severity] = 0
+                for evidence in _USUAL_EVIDENCE.get(kind, (_NO_EVIDENCE,)):
+                    for severity in SEVERITIES:
+                        self._findings[workflow, kind, severity, evidence] = 0
         return workflow
 
     def record(self, record: Record) -> None:
         workflow = self.label(record.workflow)
         if isinstance(record, RunRecord):
-            self._runs[workflow, record.start] += 1
-            for call in record.replan_calls:
-                replan = str(call.replan) if call.replan < MOST_REPLANS else f"{MOST_REPLANS}+"
-                self._replan_calls[workflow, replan] += 1
-                self._replan_tokens[workflow, replan] += call.input_tokens
+            self._ran(workflow, record)
         elif isinstance(record, Finding):
-            key = workflow, record.kind, record.severity
-            span = trace.NonRecordingSpan(trace.get_current_span().get_span_context())  # the ids, and no user data
-            self._exemplars[key] = trace.set_span_in_context(span, _NO_TRACE)
-            self._findings[key] += 1
-            self._last_finding[key] = record.time
-            self._crossings[workflow,] += record.crossed_tenants
+            self._found(workflow, record)
         elif isinstance(record, ResetRecord):
-            self._resets[workflow, record.trigger, "held" if record.held else "failed"] += 1
+            outcome = "held" if record.held else "failed" if record.left else "unproven"
+            self._resets[workflow, record.trigger, outcome] += 1
+            self._mark_blind(workflow, record)
 
-    def wasted(self, workflow: str, kind: str, tokens: int) -> None:
-        self._wasted[self.label(workflow), kind] += tokens
+    def _ran(self, workflow: str, run: RunRecord) -> None:
+        self._runs[workflow, run.start] += 1
+        if run.replans:
+            self._replans[workflow,] += run.replans
+        for call in run.replan_calls:
+            replan = str(call.replan) if call.replan < MOST_REPLANS else f"{MOST_REPLANS}+"
+            self._replan_calls[workflow, replan] += 1
+            self._replan_tokens[workflow, replan] += call.input_tokens
+        for waste in run.wasted:
+            if not self._only_noted.get(waste.cause_id):
+                self._wasted[workflow, waste.kind] += waste.tokens
+        if run.unchecked:
+            for each in run.unchecked:
+                self._unchecked[workflow, each.reason] += 1
+            self._mark_blind(workflow, run)
 
-    def replanned(self, workflow: str) -> None:
-        self._replans[self.label(workflow),] += 1
+    def _mark_blind(self, workflow: str, record: RunRecord | ResetRecord) -> None:
+        for each in record.unchecked:
+            if each.reason not in _READ_LATER:
+                self._last_blind[workflow, each.reason] = record.time
 
-    def unchecked(self, workflow: str, reason: str, count: int, now: float) -> None:
-        self._unchecked[self.label(workflow), reason] += count
-        if reason in ("too-large", "too-deep"):
-            self._last_blind[self.label(workflow),] = now
+    def _found(self, workflow: str, finding: Finding) -> None:
+        key = workflow, finding.kind, finding.severity, finding.evidence or _NO_EVIDENCE
+        span = trace.NonRecordingSpan(trace.get_current_span().get_span_context())  # the ids, and no user data
+        self._exemplars[key] = trace.set_span_in_context(span, _NO_TRACE)
+        self._findings[key] += 1
+        self._last_finding[key] = finding.time
+        note = finding.severity == "note"
+        self._crossings[workflow,] += finding.crossed_tenants and not note
+        if finding.cause_id in self._only_noted or len(self._only_noted) < _MOST_CAUSES:
+            self._only_noted[finding.cause_id] = note and self._only_noted.get(finding.cause_id, True)
 
     def forget(self) -> None:
         for series in (*self._all, self._findings):
             series.clear()
         self._exemplars.clear()
+        self._only_noted.clear()
         self._workflows.clear()
 
 

@@ -1,9 +1,9 @@
 """Findings as plain text: one block for each root cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from holdover.records import Finding, Kind, Side
+from holdover.records import SEVERITIES, Finding, Grade, Kind, Lowered, Reason, Side, Unchecked
 
 # Worst first: the worst kind among a cause's findings gives the block its headline.
 HEADLINES: dict[Kind, str] = {
@@ -17,13 +17,44 @@ HEADLINES: dict[Kind, str] = {
     "token-growth": "input tokens grow with each replan",
     "contract-breach": "the reset contract was broken",
 }
+_EVIDENCE: dict[Grade, str] = {
+    "flowed": "another task's data went to a model, a caller or a service",
+    "kept": "state within reach holds another task's data",
+    "changed": "another task changed the state, and none of its data was seen there",
+}
+_ONLY_A_NOTE: dict[Lowered | None, str] = {
+    "store": "a cache or table that is shared on purpose, and judged by what comes out of it",
+    "loaded-once": "it was filled once, and holds no task's data",
+    "not-named": "no code of this run names it",
+    "no-writer": "no task was seen to write it",
+    "same-user": "both tasks are the same user's",
+    None: "it is shared on purpose",
+}
+# Worst first: a list that is cut short must not lose a fault to what is only put off.
+_UNREAD: dict[Reason, str] = {
+    "error": "holdover failed, and its log says how",
+    "framework": "this release of the framework lacks a hook or a field that holdover needs",
+    "store": "the shared store gave no answer",
+    "reply": "a model's reply came in a form that cannot be read",
+    "opaque": "a container whose contents cannot be read",
+    "too-large": "too large to read in full",
+    "too-deep": "nested too deeply to read in full",
+    "long-text": "text too long to read in full",
+    "changing": "another thread was writing to it",
+    "deferred": "large, so it is read a part at a time",
+}
 _RANKS = {kind: rank for rank, kind in enumerate(HEADLINES)}
 _MOST_PATHS = 6
 _MOST_EXAMPLES = 64
 
 
-def badness(finding: Finding) -> tuple[bool, bool, int]:
-    return finding.severity == "critical", finding.crossed_tenants, -_RANKS[finding.kind]
+def badness(finding: Finding) -> tuple[int, bool, int]:
+    return SEVERITIES.index(finding.severity), finding.crossed_tenants, -_RANKS[finding.kind]
+
+
+def cause_key(finding: Finding) -> tuple[str, bool]:
+    """Notes are grouped apart, so that they add nothing to the paths and figures of a leak."""
+    return finding.cause_id, finding.severity == "note"
 
 
 @dataclass
@@ -54,11 +85,9 @@ class RootCause:
 
 def root_causes(findings: Iterable[Finding]) -> list[RootCause]:
     """Groups findings by cause, worst first."""
-    causes: dict[str, RootCause] = {}
+    causes: dict[tuple[str, bool], RootCause] = {}
     for finding in findings:
-        if finding.cause_id not in causes:
-            causes[finding.cause_id] = RootCause(finding)
-        causes[finding.cause_id].add(finding)
+        causes.setdefault(cause_key(finding), RootCause(finding)).add(finding)
     return worst_first(causes.values())
 
 
@@ -72,10 +101,12 @@ def block(cause: RootCause) -> str:
     for (_, path), finding in cause.examples.items():
         details.setdefault(path, []).append(finding.detail)
     paths = [f"{path}     {'; '.join(filter(None, dict.fromkeys(said)))}".rstrip() for path, said in details.items()]
-    if len(paths) > _MOST_PATHS:
-        paths[_MOST_PATHS:] = [f"and {len(paths) - _MOST_PATHS} more"]
     rows = [("workflow", worst.workflow), ("found", ", ".join(cause.kinds))]
-    rows += [("" if index else "path", path) for index, path in enumerate(paths)]
+    rows += [("" if index else "path", path) for index, path in enumerate(_first(paths))]
+    if worst.evidence:
+        rows.append(("evidence", evidence_of(worst)))
+    if worst.severity == "note":
+        rows.append(("note", why_a_note(worst)))
     if worst.written:
         rows.append(("written", written_by(worst, worst.written)))
     rows.append(("inherited" if worst.written else "seen in", inherited_by(worst.inherited)))
@@ -84,6 +115,34 @@ def block(cause: RootCause) -> str:
     rows += [("cause", worst.cause), ("fix", worst.fix)]
     title = f"holdover: {cause.headline:<55} {worst.severity}"
     return "\n".join([title, *(f"  {name:<10} {printable(value)}" for name, value in rows)])
+
+
+def evidence_of(finding: Finding) -> str:
+    if finding.evidence is None:
+        return ""
+    score = "" if finding.score is None else f" (a match of {counted(finding.score, 'bit')})"
+    return f"{finding.evidence}: {_EVIDENCE[finding.evidence]}{score}"
+
+
+def why_a_note(finding: Finding) -> str:
+    return f"not counted as a leak: {_ONLY_A_NOTE[finding.lowered]}"
+
+
+def unchecked_lines(counts: Mapping[Unchecked, int]) -> list[str]:
+    """What was not checked and why: one line for each reason, with its most frequent paths."""
+    lines = []
+    for reason, why in _UNREAD.items():
+        found = {each.path: count for each, count in counts.items() if each.reason == reason and count}
+        paths = sorted(filter(None, found), key=found.__getitem__, reverse=True)
+        if found:
+            what = f"{', '.join(_first(paths))}: " if paths else ""
+            lines.append(printable(f"{what}{why} ({counted(sum(found.values()), 'time')})"))
+    return lines
+
+
+def _first(items: list[str]) -> list[str]:
+    more = len(items) - _MOST_PATHS
+    return [*items[:_MOST_PATHS], f"and {more:,} more"] if more > 0 else items
 
 
 def written_by(finding: Finding, written: Side) -> str:

@@ -27,6 +27,10 @@ class Report:
         if self._audit:
             self._audit.add(record)
 
+    def notice(self, message: str) -> None:
+        """Says that records are missing, as with damaged lines. A report with a notice is not clean."""
+        self.summary.notice(message)
+
     def audit(self) -> AuditResult | None:
         """None where there is no contract."""
         return self._audit.result() if self._audit else None

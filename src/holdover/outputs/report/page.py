@@ -25,10 +25,13 @@ def render(summary: Summary, audit: AuditResult | None) -> str:
     environment.globals.update(
         draw_chart=draw_chart,
         duration=text.duration,
+        evidence_of=text.evidence_of,
         inherited_by=text.inherited_by,
         lay_out=lay_out,
         paths_of=_paths_of,
         period=clock.period,
+        unchecked_lines=text.unchecked_lines,
+        why_a_note=text.why_a_note,
         written_by=text.written_by,
     )
     return environment.get_template("page.html").render(summary=summary, workflows=summary.workflows(), audit=audit)

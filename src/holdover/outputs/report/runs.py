@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from typing import Literal, NamedTuple, TypeVar
 
-from holdover.records import Finding, RunRecord, Severity
+from holdover.records import Finding, RunRecord
 
 Status = Literal["critical", "warning", "unchecked", "clean"]
 STATUSES: tuple[Status, ...] = ("critical", "warning", "unchecked", "clean")
@@ -20,25 +20,25 @@ class Run(NamedTuple):
     status: Status
 
 
-def worse(one: Severity | None, other: Severity) -> Severity:
-    return "critical" if one == "critical" else other
+def worse(status: Status | None, leak: Finding) -> Status:
+    return "critical" if "critical" in (status, leak.severity) else "warning"
 
 
 class RunIndex:
     """Remembers the latest runs, and for good the few that a timeline will draw."""
 
     def __init__(self) -> None:
-        self._open: OrderedDict[str, Severity] = OrderedDict()
+        self._open: OrderedDict[str, Status] = OrderedDict()
         self._recent: OrderedDict[str, Run] = OrderedDict()
         self.kept: dict[str, Run | None] = {}
 
     def found(self, finding: Finding) -> None:
         run = finding.inherited.run
-        _remember(self._open, run, worse(self._open.get(run), finding.severity), _MOST_OPEN)
+        _remember(self._open, run, worse(self._open.get(run), finding), _MOST_OPEN)
 
     def ended(self, record: RunRecord) -> Run:
-        severity = self._open.pop(record.run, None)
-        run = Run(record, severity or _STATUS_OF_START[record.start])
+        start = "unchecked" if record.start == "clean" and record.unchecked else record.start
+        run = Run(record, self._open.pop(record.run, _STATUS_OF_START[start]))
         _remember(self._recent, record.run, run, _MOST_RECENT)
         if record.run in self.kept and self.kept[record.run] is None:
             self.kept[record.run] = run

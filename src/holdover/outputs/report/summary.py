@@ -7,12 +7,14 @@ from holdover.outputs.report.activity import Activity
 from holdover.outputs.report.chart import growth
 from holdover.outputs.report.runs import Run, RunIndex, Status, worse
 from holdover.outputs.report.timeline import Timeline
-from holdover.outputs.text import RootCause, counted, worst_first
-from holdover.records import Finding, Graph, Record, ResetRecord, RunRecord, Severity
+from holdover.outputs.text import RootCause, cause_key, counted, worst_first
+from holdover.records import Finding, Graph, Record, ResetRecord, RunRecord, Severity, Unchecked
 
 MOST_CAUSES = 250  # of each severity, so that no flood of warnings can crowd out a critical one
 MOST_WORKFLOWS = 100  # and as many again that have findings
+MOST_UNCHECKED = 200
 _MOST_MARKS = 256
+_MOST_NOTICES = 50
 
 
 class Tally:
@@ -20,7 +22,9 @@ class Tally:
 
     def __init__(self) -> None:
         self.runs: Counter[Status] = Counter()
-        self.findings: Counter[Severity] = Counter()
+        self.findings: Counter[Severity] = Counter()  # critical ones and warnings
+        self.notes = 0
+        self.resets_unproven = 0
 
     @property
     def leaking_runs(self) -> int:
@@ -32,7 +36,11 @@ class Tally:
             return "critical"
         if self.findings or self.leaking_runs:
             return "warning"
-        return "unchecked" if self.runs["unchecked"] or not self.runs else "clean"
+        return "clean" if self.runs and not self.has_gaps else "unchecked"
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.runs["unchecked"] or self.resets_unproven)
 
     @property
     def leaks(self) -> bool:
@@ -44,7 +52,7 @@ class WorkflowSummary(Tally):
         super().__init__()
         self.name = name
         self.graph: Graph | None = None
-        self.marks: dict[str, Severity] = {}  # the executors that leak
+        self.marks: dict[str, Status] = {}  # the executors that leak
         self.timeline = Timeline(index)
         self.activity = Activity()
         self.steepest: RunRecord | None = None  # the run whose replans cost most
@@ -54,7 +62,7 @@ class WorkflowSummary(Tally):
         self.findings[finding.severity] += 1
         self.timeline.found(finding)
         if finding.executor is not None and (finding.executor in self.marks or len(self.marks) < _MOST_MARKS):
-            self.marks[finding.executor] = worse(self.marks.get(finding.executor), finding.severity)
+            self.marks[finding.executor] = worse(self.marks.get(finding.executor), finding)
 
     def ended(self, run: Run) -> None:
         record, leaked = run.record, run.status in ("critical", "warning")
@@ -76,11 +84,15 @@ class Summary(Tally):
         self.first, self.last = math.inf, -math.inf
         self.wasted_tokens = 0
         self.tokens_estimated = False
-        self.resets: Counter[bool] = Counter()  # by whether the reset held
+        self.resets: Counter[bool] = Counter()  # those that are proven, by whether they held
+        self.unchecked: Counter[Unchecked] = Counter()  # past the limit, under the reason with no path
+        self.notices: list[str] = []
+        self.notices_left_out = 0
+        self.notes_left_out = 0
         self.findings_left_out = 0
         self.runs_left_out = 0
         self._index = RunIndex()
-        self._causes: dict[str, RootCause] = {}
+        self._causes: dict[tuple[str, bool], RootCause] = {}
         self._causes_opened: Counter[Severity] = Counter()
         self._workflows: dict[str, WorkflowSummary] = {}
 
@@ -91,27 +103,43 @@ class Summary(Tally):
         elif isinstance(record, Finding):
             self._found(record)
         elif isinstance(record, ResetRecord):
-            self.resets[record.held] += 1
+            self._reset(record)
+
+    def notice(self, message: str) -> None:
+        if len(self.notices) < _MOST_NOTICES:
+            self.notices.append(message)
+        else:
+            self.notices_left_out += 1
+
+    @property
+    def has_gaps(self) -> bool:
+        return super().has_gaps or bool(self.unchecked or self.notices)
 
     @property
     def empty(self) -> bool:
-        return not self.runs and not self.findings
+        return not (self.runs or self.findings or self.notes)
 
     @property
     def verdict(self) -> str:
         runs = counted(self.runs.total(), "run")
         if self.empty:
             return "No runs recorded"
-        if self._causes:
-            causes = f"{'More than ' if self.findings_left_out else ''}{counted(len(self._causes), 'root cause')}"
+        if found := len(self.causes()):
+            causes = f"{'More than ' if self.findings_left_out else ''}{counted(found, 'root cause')}"
             return f"{causes} in {runs}" if self.runs else causes
         if self.leaking_runs:
             return f"{self.leaking_runs:,} of {runs} started with carried state"
-        return f"No leaks found in {runs}"
+        if self.runs["unchecked"]:
+            return f"No leaks found in {runs}, with {self.runs['unchecked']:,} not fully checked"
+        return f"No leaks found in {runs}{', but not everything was checked' if self.has_gaps else ''}"
 
     def causes(self) -> list[RootCause]:
-        """Worst first."""
-        return worst_first(self._causes.values())
+        """Of the leaks, worst first."""
+        return worst_first(cause for (_, note), cause in self._causes.items() if not note)
+
+    def noted(self) -> list[RootCause]:
+        """The causes of the notes."""
+        return worst_first(cause for (_, note), cause in self._causes.items() if note)
 
     def workflows(self) -> list[WorkflowSummary]:
         """In the order of their worst root causes, then the busiest."""
@@ -123,23 +151,42 @@ class Summary(Tally):
         )
 
     def _found(self, finding: Finding) -> None:
+        key = cause_key(finding)
+        if key not in self._causes and self._causes_opened[finding.severity] < MOST_CAUSES:
+            self._causes_opened[finding.severity] += 1
+            self._causes[key] = RootCause(finding)
+        if cause := self._causes.get(key):
+            cause.add(finding)
+        if finding.severity == "note":
+            self.notes += 1
+            self.notes_left_out += cause is None
+            return
         self.findings[finding.severity] += 1
+        self.findings_left_out += cause is None
         self.wasted_tokens += finding.wasted_tokens
         self.tokens_estimated |= finding.estimated and finding.wasted_tokens > 0
         self._index.found(finding)
-        if finding.cause_id not in self._causes and self._causes_opened[finding.severity] < MOST_CAUSES:
-            self._causes_opened[finding.severity] += 1
-            self._causes[finding.cause_id] = RootCause(finding)
-        if cause := self._causes.get(finding.cause_id):
-            cause.add(finding)
-        else:
-            self.findings_left_out += 1
         if workflow := self._workflow(finding.workflow, 2 * MOST_WORKFLOWS):
             workflow.found(finding)
+
+    def _reset(self, record: ResetRecord) -> None:
+        self._count_unchecked(record)
+        if record.held or record.left:
+            self.resets[record.held] += 1
+        else:
+            self.resets_unproven += 1
+            if workflow := self._workflow(record.workflow, MOST_WORKFLOWS):
+                workflow.resets_unproven += 1
+
+    def _count_unchecked(self, record: RunRecord | ResetRecord) -> None:
+        for each in record.unchecked:
+            has_room = each in self.unchecked or len(self.unchecked) < MOST_UNCHECKED
+            self.unchecked[each if has_room else Unchecked(each.reason)] += 1
 
     def _ended(self, record: RunRecord) -> None:
         run = self._index.ended(record)
         self.runs[run.status] += 1
+        self._count_unchecked(record)
         if workflow := self._workflow(record.workflow, MOST_WORKFLOWS):
             workflow.ended(run)
         else:

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from holdover.outputs.report.runs import Run, RunIndex, Status
+from holdover.outputs.report.runs import Run, RunIndex, Status, worse
 from holdover.outputs.text import badness
 from holdover.records import Finding, RunRecord, Side
 
@@ -98,7 +98,7 @@ class Timeline:
     def _rows(self) -> dict[str, Row]:
         rows: dict[str, Row] = {}
         for (writer, heir), finding in self._leaks.items():
-            rows[heir] = self._row(finding.inherited, finding.severity)
+            rows[heir] = self._row(finding.inherited, worse(None, finding))
             if finding.written and writer not in rows:
                 rows[writer] = self._row(finding.written, None)
         for run in reversed(self._latest):

@@ -1,0 +1,76 @@
+"""What each record becomes in the metrics and the events."""
+
+import pytest
+from opentelemetry.sdk._logs import LoggerProvider
+from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from report.made_records import finding, reset, run
+
+from holdover.outputs import events
+from holdover.outputs.metrics import PREFIX, metrics_for
+from holdover.records import Unchecked, Waste
+
+
+def measured(*records):
+    """Each metric's values other than 0, by their labels after `workflow`."""
+    reader = InMemoryMetricReader()
+    metrics = metrics_for(MeterProvider([reader], shutdown_on_exit=False))
+    for record in records:
+        metrics.record(record)
+    [scope] = reader.get_metrics_data().resource_metrics[0].scope_metrics
+    found = {
+        metric.name.removeprefix(PREFIX): {
+            tuple(point.attributes.values())[1:]: point.value for point in metric.data.data_points if point.value
+        }
+        for metric in scope.metrics
+    }
+    return {name: values for name, values in found.items() if values}
+
+
+def event(record):
+    exporter, provider = InMemoryLogRecordExporter(), LoggerProvider(shutdown_on_exit=False)
+    provider.add_log_record_processor(SimpleLogRecordProcessor(exporter))
+    events.emit(provider, record)
+    [sent] = exporter.get_finished_logs()
+    return sent.log_record
+
+
+def test_a_note_is_counted_but_crosses_no_tenant_and_wastes_nothing():
+    note = finding(0, 1, severity="note", evidence="kept", crossed_tenants=True)
+    found = measured(note, run(1, wasted=(Waste("carried-state", note.cause_id, 50),)))
+    assert found["findings"] == {("carried-state", "note", "kept"): 1}
+    assert not {"tenant_crossings", "wasted_tokens"} & set(found)
+
+
+def test_waste_and_replans_are_the_whole_runs():
+    growth = finding(1, 1, kind="token-growth", wasted_tokens=268, crossed_tenants=True)
+    found = measured(growth, run(1, replans=10, wasted=(Waste("token-growth", growth.cause_id, 7360),)))
+    assert found["findings"] == {("token-growth", "warning", "none"): 1}
+    assert (found["wasted_tokens"], found["replans"]) == ({("token-growth",): 7360}, {(): 10})
+    assert found["tenant_crossings"] == {(): 1}
+
+
+@pytest.mark.parametrize(
+    ("reason", "blind"), [("deferred", False), ("changing", False), ("store", True), ("opaque", True), ("error", True)]
+)
+def test_only_what_is_never_read_makes_holdover_blind(reason, blind):
+    record = run(0, start="unchecked", unchecked=(Unchecked(reason, "a"), Unchecked(reason, "b")))
+    found = measured(record)
+    assert found["unchecked"] == {(reason,): 2}
+    assert found.get("last_blind") == ({(reason,): record.time} if blind else None)
+
+
+def test_a_reset_holds_fails_or_is_unproven():
+    gap = (Unchecked("framework", "_session"),)
+    found = measured(reset(held=True), reset(left=("a",), unchecked=gap), reset(unchecked=gap), reset())
+    assert found["resets"] == {("replan", "held"): 1, ("replan", "failed"): 1, ("replan", "unproven"): 2}
+    assert set(found["last_blind"]) == {("framework",)}
+
+
+@pytest.mark.parametrize(("severity", "level"), [("note", "INFO"), ("warning", "WARN"), ("critical", "ERROR")])
+def test_an_event_has_its_level_and_evidence(severity, level):
+    sent = event(finding(0, 1, severity=severity, evidence="kept", score=31))
+    assert sent.severity_number.name == level
+    assert (sent.attributes["holdover.evidence"], sent.attributes["holdover.score"]) == ("kept", 31)
+    assert "holdover.evidence" not in event(finding(0, 1)).attributes
