@@ -1,0 +1,1 @@
+"""Facts that outlast a run. Each tracker owns its bounded table."""
