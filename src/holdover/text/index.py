@@ -1,0 +1,47 @@
+"""The way in: a reader for each run, claims, and the search of state."""
+
+from collections.abc import Iterable, Sequence
+
+from holdover.owners import Stamp
+from holdover.text import score, words
+from holdover.text.origins import Origin, Scan
+from holdover.text.reader import Reader
+from holdover.text.score import Match
+from holdover.text.tables import Tables
+
+
+class TextIndex:
+    """Which task owns which text. If it is `unlimited`, it reads texts of any length in full."""
+
+    def __init__(self, *, unlimited: bool = False) -> None:
+        self._tables = Tables(unlimited=unlimited)
+
+    def reader(self, stamp: Stamp, parent: Reader | None = None) -> Reader:
+        """A reader for one run. A nested run of the same task gives its `parent`."""
+        return Reader(self._tables, stamp, parent)
+
+    def claim(self, texts: Iterable[str], owner: Stamp) -> bool:
+        """Files texts as a tenant's or a user's, even if they were public so far. False if they were cut off."""
+        tables, allowance = self._tables, self._tables.allowance()
+        ledger = tables.ledger(owner.task, "")
+        tables.keep(ledger, "")
+        for text in texts:
+            if said := words.split(allowance.take(text), None):
+                tables.bring(hash(text), said, words.ids(said), "claim", owner, ledger)
+            if allowance.cut:
+                return False
+        return True
+
+    def in_state(self, texts: Sequence[str], among: Sequence[Stamp]) -> list[Match]:
+        """Which of these runs' tasks have data in the texts."""
+        tables = self._tables
+
+        def whose(origin: Origin) -> Stamp | None:
+            owners = (origin.owner, *origin.others)
+            return next((run for owner in owners for run in among if origin.is_for(owner, run.task)), None)
+
+        scan = Scan(words.split(tables.allowance().take("\n".join(texts)), None))
+        spans = [*tables.said.spans(scan), *tables.claimed.spans(scan)]
+        telling = [span for span in spans if score.is_telling(span, scan.words) and whose(span.origin)]
+        found = list(score.clues(telling, scan.words, whose))
+        return [match for match, _ in score.matches(score.weighed(found, tables.rarity))]

@@ -1,0 +1,182 @@
+"""The texts that tasks own, as numbers, and how to find them again among other words."""
+
+from array import array
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from itertools import compress, count
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from holdover.owners import Stamp, Task
+from holdover.text.rarity import first_guess
+from holdover.text.words import SEED, ids, seeds, word_id
+
+Kind = Literal["input", "reply", "fetched", "claim"]
+
+BLANK = 0  # in place of a word that the text only quotes
+SHARE = 8  # one task fills at most an eighth of a shelf
+_DENSE_WORDS, _STEP = 40, 5  # past its first words a text is sampled: any eight words in a row hold a seed
+_LONG_SCAN = 2_000  # words, above which every second seed is looked up
+_TELLING_ALONE = 20  # bits that make a text worth finding by a single word
+_ORIGIN_BYTES, _SEED_BYTES = 900, 110  # with their share of the tables
+
+
+class Ledger(Struct, eq=False):
+    """What the index holds of one task."""
+
+    task: Task
+    origins: "dict[int, Origin]" = {}
+    size: int = 0
+    cleared: bytes = b""  # the keys of the messages in its last prompt that held nothing of another task's
+
+    def said(self, most: int) -> bytes:
+        """The ids of its latest words, about `most` of them."""
+        found = []
+        for origin in reversed(self.origins.values()):
+            found.append(origin.ids)
+            if (most := most - len(origin.ids) // 4) < 0:
+                break
+        return b"".join(found)
+
+
+class Origin(Struct, eq=False):
+    """One text of one task."""
+
+    key: int  # hash() of the text
+    ids: bytes  # of its words
+    kind: Kind
+    owner: Stamp
+    ledger: Ledger
+    speaker: str | None = None
+    seeds: Sequence[int] = ()
+    others: tuple[Stamp, ...] = ()  # the last few who had the same text before
+    echoed_by: int | None = None  # the source that showed it to the very run that brought it
+
+    def is_for(self, owner: Stamp, task: Task) -> bool:
+        """Whether the text, as one of its owners has it, is this task's own."""
+        if self.kind == "claim":
+            return owner.task.tenant in (None, task.tenant) and owner.task.user in (None, task.user)
+        return task.includes(owner.task)
+
+    @property
+    def size(self) -> int:
+        return _ORIGIN_BYTES + len(self.ids) + _SEED_BYTES * len(self.seeds)
+
+
+class Span(NamedTuple):
+    """Words in a row that are also in an origin, where they begin at `offset`."""
+
+    origin: Origin
+    start: int
+    end: int
+    offset: int
+
+    @property
+    def loose_ends(self) -> int:
+        """At how many of its two ends the origin goes on."""
+        return (self.offset > 0) + (self.offset + self.end - self.start < len(self.origin.ids) // 4)
+
+
+def seeds_of(words: list[bytes], blanks: Sequence[int] = ()) -> "array[int]":
+    """The keys to file a text under. `blanks` are its ids, if some of them are blank."""
+    keys = list(map(hash, seeds(words[: _DENSE_WORDS + SEED - 1])))
+    if len(words) > _DENSE_WORDS:
+        keys += map(hash, seeds(words[_DENSE_WORDS:], _STEP))
+    if blanks:
+        starts = [*range(_DENSE_WORDS), *range(_DENSE_WORDS, len(words), _STEP)]
+        keys = [key for key, at in zip(keys, starts, strict=False) if BLANK not in blanks[at : at + SEED]]
+    elif len(words) < SEED and sum(map(first_guess, words)) >= _TELLING_ALONE:
+        keys = [hash(max(words, key=first_guess))]
+    return array("q", keys)
+
+
+class Scan:
+    """Words to look up, with their seeds."""
+
+    __slots__ = ("keys", "step", "words")
+
+    def __init__(self, words: list[bytes]) -> None:
+        self.words = words
+        self.step = 2 if len(words) > _LONG_SCAN else 1
+        self.keys = list(map(hash, seeds(words, self.step)))
+
+
+class Shelf:
+    """Origins, the oldest of which make way for new ones. Long texts push out only long ones."""
+
+    def __init__(self, size: int) -> None:
+        self.whole: dict[int, Origin] = {}
+        self._by_seed: dict[int, Origin] = {}
+        self._by_word: dict[int, Origin] = {}  # the texts that are shorter than a seed
+        self._queues: tuple[OrderedDict[Origin, None], ...] = (OrderedDict(), OrderedDict())
+        self._room = [size * 3 // 5, size * 2 // 5]
+        self._share = size // SHARE
+
+    def add(self, origin: Origin) -> None:
+        ledger, long, size = origin.ledger, len(origin.ids) > 1_000, origin.size
+        if again := ledger.origins.get(origin.key):
+            self._remove(again)
+        while ledger.origins and ledger.size + size > self._share:
+            self._remove(next(iter(ledger.origins.values())))
+        queue = self._queues[long]
+        while queue and self._room[long] < size:
+            self._remove(next(iter(queue)))
+        queue[origin] = None
+        self._room[long] -= size
+        ledger.size += size
+        twin = self.whole.get(origin.key)
+        ledger.origins[origin.key] = self.whole[origin.key] = origin
+        table = self._table_of(origin)
+        if origin.kind == "reply" and twin is None:  # what a model repeats stays with whoever said it first
+            for key in origin.seeds:
+                table.setdefault(key, origin)
+        else:
+            table.update(dict.fromkeys(origin.seeds, origin))
+
+    def _table_of(self, origin: Origin) -> dict[int, Origin]:
+        return self._by_word if len(origin.ids) < 4 * SEED else self._by_seed
+
+    def _remove(self, origin: Origin) -> None:
+        long, size, table = len(origin.ids) > 1_000, origin.size, self._table_of(origin)
+        del self._queues[long][origin], origin.ledger.origins[origin.key]
+        self._room[long] += size
+        origin.ledger.size -= size
+        if self.whole.get(origin.key) is origin:
+            del self.whole[origin.key]
+        for key in origin.seeds:
+            if table.get(key) is origin:
+                del table[key]
+
+    def touches(self, scan: Scan) -> bool:
+        return not (
+            self._by_seed.keys().isdisjoint(scan.keys) and self._by_word.keys().isdisjoint(map(hash, scan.words))
+        )
+
+    def spans(self, scan: Scan) -> Iterator[Span]:
+        """Each seed that is on the shelf, grown to as many words as its origin has in common with the scan."""
+        words = scan.words
+        for table, keys, step, width in (
+            (self._by_seed, scan.keys, scan.step, SEED),
+            (self._by_word, map(hash, words), 1, 1),
+        ):
+            found = list(map(table.get, keys)) if table else []
+            reached: dict[Origin | None, int] = {}
+            for at in compress(count(0, step), found):
+                origin = found[at // step]
+                if origin and at >= reached.get(origin, 0) and (span := _grown(origin, words, at, width)):
+                    reached[origin] = span.end - width + 1
+                    yield span
+
+
+def _grown(origin: Origin, words: list[bytes], at: int, width: int) -> Span | None:
+    offset, misaligned = divmod(origin.ids.find(ids(words[at : at + width]).tobytes()), 4)
+    if misaligned:  # or not there
+        return None
+    theirs, shift = memoryview(origin.ids).cast("I"), offset - at
+    start, end, first, last = at, at + width, max(0, -shift), min(len(words), len(theirs) - shift)
+    while start > first and theirs[start - 1 + shift] in (word_id(words[start - 1]), BLANK):
+        start -= 1
+    while end < last and theirs[end + shift] in (word_id(words[end]), BLANK):
+        end += 1
+    return Span(origin, start, end, start + shift)

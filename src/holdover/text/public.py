@@ -1,0 +1,77 @@
+"""The text that belongs to nobody, and how often each source shows text that belongs to somebody."""
+
+from collections.abc import Iterable
+from math import log2
+
+from cachetools import FIFOCache, LRUCache
+
+from holdover.text.origins import Scan
+from holdover.text.words import split
+
+LINES = 19_000  # in each generation; just under a size at which a set grows
+_MOST_AT_ONCE = 2_000  # so that one document cannot push out all the others
+_RECENT_LINES, _LEAST_PRIOR = 2_000, -12.0
+
+
+class Lines:
+    """Hashes of lines. One that is met again is kept apart from the flood of those that are met once."""
+
+    def __init__(self) -> None:
+        self._once: list[set[int]] = [set(), set()]
+        self._again: list[set[int]] = [set(), set()]
+
+    def add(self, keys: list[int]) -> None:
+        _put(self._once, keys[:_MOST_AT_ONCE])
+
+    def among(self, keys: Iterable[int]) -> set[int]:
+        """Those that are public, which are then kept for longer."""
+        asked = set(keys)
+        found = asked & self._again[0]
+        if len(found) < len(asked) and (
+            older := asked & self._again[1] | asked & self._once[0] | asked & self._once[1]
+        ):
+            _put(self._again, list(older - found)[:_MOST_AT_ONCE])
+            found |= older
+        return found
+
+
+def _put(generations: list[set[int]], keys: list[int]) -> None:
+    if len(generations[0]) + len(keys) > LINES:
+        generations[:] = set(), generations[0]
+    generations[0].update(keys)
+
+
+class Sources:
+    """An FAQ seldom shows a line that some task has said. A memory that leaks often does."""
+
+    def __init__(self) -> None:
+        self._counts: FIFOCache[int, list[float]] = FIFOCache(1_000)
+
+    def note(self, source: int, new: int, matched: int) -> None:
+        counts = self._counts.setdefault(source, [0, 0])
+        fade = min(_RECENT_LINES / (counts[0] + 1), 1)
+        counts[:] = counts[0] * fade + new + matched, counts[1] * fade + matched
+
+    def prior(self, source: int) -> float:
+        """The log of the share of its new lines that matched. It takes a few lines to earn any trust."""
+        new, matched = self._counts.get(source, (0, 0))
+        return max(log2((matched + 4) / (new + 4)), _LEAST_PRIOR)
+
+
+class Documents:
+    """The seeds of the latest instructions, documents and results, which a reply may be about to quote."""
+
+    def __init__(self) -> None:
+        self._seeds: LRUCache[int, list[int] | frozenset[int]] = LRUCache(40_000, lambda keys: len(keys) + 20)
+
+    def keep(self, key: int, seeds: list[int] | frozenset[int]) -> None:
+        if len(seeds) + 20 <= self._seeds.maxsize:
+            self._seeds[key] = seeds
+
+    def quoted(self, text: str, seeds: set[int], most: int | None) -> set[int]:
+        """Which of these seeds are in the text."""
+        known = self._seeds.get(hash(text))
+        if known is None:
+            known = frozenset(Scan(split(text, most)).keys)
+            self.keep(hash(text), known)
+        return seeds.intersection(known)

@@ -1,0 +1,180 @@
+"""The text that goes into and out of one run."""
+
+from array import array
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import compress, count
+
+from holdover.owners import Stamp
+from holdover.prompts import Piece, Prompt, Reply
+from holdover.text import words
+from holdover.text.origins import BLANK
+from holdover.text.own import Own
+from holdover.text.rarity import COUNTED_WORDS
+from holdover.text.score import Match
+from holdover.text.search import Literals, Search, Shown, content
+from holdover.text.stream import Stream, openings
+from holdover.text.tables import Tables
+
+_OUTPUT = Piece("assistant", "output", history=False)
+_MANY_MESSAGES, _MOST_LEAKED_SEEDS = 64, 20_000
+
+
+class Reader:
+    def __init__(self, tables: Tables, stamp: Stamp, parent: "Reader | None") -> None:
+        self.cut = False  # some of its text was not read in full
+        self._tables, self._stamp = tables, stamp
+        self._name = None if parent else stamp.task.conversation or stamp.task.session
+        self._own: Own = parent._own if parent else Own(stamp, tables.ledger(stamp.task, self._name))
+        self._nested = parent is not None
+        self._stream: Stream | None = None
+        if self._name:
+            tables.keep(self._own.ledger, self._name)
+
+    def received(self, texts: Iterable[str], *, indexed: bool = True) -> None:
+        """Takes the run's input. What is not `indexed` is no leak to this run, but may be the program's."""
+        tables, own, allowance = self._tables, self._own, self._tables.allowance()
+        given, brought = list(texts), []
+        for text in reversed(given):
+            key = hash(text)
+            known = tables.said.whole.get(key)
+            if known and text is not given[-1] and len(given) > 2:  # a transcript that is sent again is not said again
+                own.add(key, known.ids)
+                continue
+            said = words.split(allowance.take(text), None)
+            ids = words.ids(said)
+            own.add(key, ids.tobytes())
+            if indexed and said:
+                brought.append(tables.bring(key, said, ids, "input", self._stamp, own.ledger))
+        if brought:
+            own.brought = brought[:_MANY_MESSAGES]
+        self.cut |= allowance.cut
+
+    def prompt(
+        self,
+        prompt: Prompt,
+        literals: Literals,
+        held: Collection[int],
+        owned: Callable[[Piece], bool | None] | None = None,
+    ) -> list[Match]:
+        """The other tasks whose data is in a prompt.
+
+        `literals` gives the constants of the code that makes it. `held` has hash() of each text that the run has
+        inherited. `owned` is True for a private source and False for a public one.
+        """
+        own = self._own
+        mine, earlier = own.texts, own.ledger.origins
+        shown, references, results = [], set(), []
+        for at in self._unchecked(prompt):
+            key, piece = prompt.keys[at], prompt.piece(at)
+            private = owned(piece) if owned else None
+            if piece.is_reference:
+                references.add(key)
+                if private is False or (key in earlier and piece.form == "result"):
+                    continue
+                if piece.form == "result" and hash(piece.call_id) in mine:
+                    own.add(key)
+                    if not private:
+                        results.append(at)
+            elif private is False or key in mine or key in earlier:
+                continue
+            shown.append(Shown(at, prompt.texts[at], piece, bool(private)))
+        found = self._search(shown, literals, held) if shown else []
+        leaky = {match.at for match in found}
+        for each in shown:
+            if each.private and not each.is_past and each.at not in leaky:
+                self._fetched(each.text, each.piece, pasteable=True)
+        for at in results:
+            if at not in leaky:
+                self._fetched(prompt.texts[at], prompt.piece(at), pasteable=False)
+        if not found and (self._name or len(prompt.keys) > _MANY_MESSAGES):
+            own.ledger.cleared = array("q", [key for key in prompt.keys if key not in references]).tobytes()
+        return found
+
+    def _unchecked(self, prompt: Prompt) -> Iterable[int]:
+        """Where the texts are that the task's last prompt did not have. Its documents are always among them."""
+        keys, cleared = prompt.keys, self._own.ledger.cleared
+        if not cleared and len(keys) <= _MANY_MESSAGES:
+            return range(len(keys))
+        new = set(keys).difference(memoryview(cleared).cast("q"))
+        if len(new) > _MANY_MESSAGES:
+            new.difference_update(self._own.texts)
+        return compress(count(), map(new.__contains__, keys))
+
+    def _search(self, shown: list[Shown], literals: Literals, held: Collection[int] = ()) -> list[Match]:
+        search = Search(self._tables, self._own, shown)
+        found = search.matches(literals, held)
+        search.learn()
+        self.cut |= search.cut
+        for clue in search.leaked:
+            if len(self._own.leaked) < _MOST_LEAKED_SEEDS:
+                self._own.leaked.update(map(hash, words.seeds(clue.words)))
+        return found
+
+    def _fetched(self, text: str, piece: Piece, *, pasteable: bool) -> None:
+        """A public tool's result is the task's only as a message, which its call's id makes unlike any other."""
+        said = words.split(content(text, piece), words.MOST_CHARACTERS if pasteable else 8 * COUNTED_WORDS)
+        if said:
+            ledger = self._own.ledger
+            self._tables.bring(hash(text), said, words.ids(said), "fetched", self._stamp, ledger, pasteable=pasteable)
+
+    def replied(self, reply: Reply, prompt: Prompt | None, speaker: str, *, public: bool = False) -> None:
+        """Takes a model's reply, which is the task's except for what it quotes from documents or from a leak."""
+        tables, own, allowance = self._tables, self._own, self._tables.allowance()
+        documents = []
+        if prompt:
+            documents = [prompt.texts[at] for at in self._unchecked(prompt) if prompt.piece(at).is_reference]
+        for text, piece in zip(reply.texts, reply.pieces, strict=True):
+            key = hash(text)
+            if piece.call_id:
+                own.add(hash(piece.call_id))
+            said = words.split(allowance.take(content(text, piece)), None) if piece.form != "other" else []
+            ids = words.ids(said)
+            seeds = list(map(hash, words.seeds(said))) if documents or own.leaked else []
+            _blank(ids, seeds, own.leaked)
+            own.add(key, ids.tobytes())
+            if public:
+                tables.public.add(list(map(hash, words.lines(text))))
+            elif said:
+                for document in documents if seeds else ():
+                    if hash(document) not in own.ledger.origins or not own.ledger.origins[hash(document)].seeds:
+                        _blank(ids, seeds, tables.documents.quoted(document, set(seeds), words.MOST_CHARACTERS))
+                tables.bring(key, said, ids, "reply", self._stamp, own.ledger, speaker=speaker)
+        self.cut |= allowance.cut
+
+    def streamed(self, text: str) -> None:
+        """Takes a piece of a reply whose stream may never end."""
+        self._own.add_piece(text)
+
+    def output(self, texts: Sequence[str], literals: Literals, *, partial: bool = False) -> list[Match]:
+        """The other tasks whose data is in what the run hands over. A `partial` output is a piece of a stream."""
+        if partial:
+            stream = self._stream = self._stream or Stream(self._tables)
+            due = stream.add("".join(texts))
+            if not stream.is_full:
+                return Search(self._tables, self._own, [Shown(0, due, _OUTPUT)]).matches(literals) if due else []
+            texts = [stream.take(ended=False)]
+        elif self._stream:
+            texts, self._stream = [self._stream.take(ended=True), *texts], None
+        mine, earlier = self._own.texts, self._own.ledger.origins
+        shown = [
+            Shown(0, text, _OUTPUT) for text in texts if text and hash(text) not in mine and hash(text) not in earlier
+        ]
+        found = self._search(shown, literals) if shown else []
+        for each in shown:
+            if not each.matched:
+                self._tables.public.add(openings(each.text))
+        return found
+
+    def close(self) -> None:
+        ledger = self._own.ledger
+        if self._name:
+            self._tables.keep(ledger, self._name)
+        elif not self._nested:
+            ledger.cleared = b""
+        self._stream = None
+
+
+def _blank(ids: "array[int]", seeds: list[int], quoted: set[int]) -> None:
+    if quoted:
+        for at in compress(count(), map(quoted.__contains__, seeds)):
+            ids[at : at + words.SEED] = array("I", [BLANK] * words.SEED)
