@@ -64,16 +64,48 @@ def test_a_leak_goes_to_stderr_the_journal_and_the_report(tmp_path):
     assert result.stderr.count("history.seen") == 1
     assert "holdover: 2 runs, 1 finding with 1 root cause" in result.stderr
     records = [json.loads(line) for line in (tmp_path / "logs/j.jsonl").read_text().splitlines()]
-    assert [(record["v"], record["type"]) for record in records] == [(1, "run"), (1, "finding"), (1, "run")]
+    assert [(record["v"], record["type"]) for record in records] == [(2, "run"), (2, "finding"), (2, "run")]
     assert "history.seen" in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize(
-    ("arguments", "environment", "status"), [([], {}, 66), (["--cured"], {}, 0), ([], {"HOLDOVER_DISABLED": "1"}, 0)]
+    ("arguments", "environment", "status"), [([], {}, 66), (["--cured"], {}, 0), ([], {"HOLDOVER_DISABLED": "1"}, 67)]
 )
 def test_fail(tmp_path, arguments, environment, status):
     result = call(HOLDOVER, "run", "--fail", LEAKING, *arguments, cwd=tmp_path, env=os.environ | environment)
     assert result.returncode == status
+
+
+@pytest.mark.parametrize(
+    ("variant", "then", "status", "said"),
+    [
+        (None, "", 67, "nothing was checked"),
+        ("cured", "holdover.uninstrument()", 67, "not checked: holdover was stopped"),
+        ("cured", "health.failed('internal', 'a fault')", 67, "no findings; not everything was checked"),
+        ("cured", "health.hook_missing('Workflow.run', 'runs')", 67, "the framework has no Workflow.run"),
+        ("cured", "health.failed('callback', 'a fault of the program')", 0, "2 runs, no findings\n"),
+        ("leaking", "holdover.uninstrument()", 66, "1 root cause; not everything was checked"),
+        ("cured", "atexit.register(lambda: asyncio.run(example['leaking']()))", 66, "4 runs, 1 finding"),
+    ],
+)
+def test_fail_passes_only_what_was_checked(tmp_path, variant, then, status, said):
+    (tmp_path / "app.py").write_text(
+        f"import asyncio, atexit, runpy, holdover\nfrom holdover import health\nexample = runpy.run_path({LEAKING!r})\n"
+        + (f"asyncio.run(example[{variant!r}]())\n{then}" if variant else "")
+    )
+    result = call(HOLDOVER, "run", "--fail", "app.py", cwd=tmp_path)
+    assert result.returncode == status
+    assert said in result.stderr
+
+
+def test_a_contract_that_does_not_apply_is_named(tmp_path):
+    (tmp_path / "service").mkdir()
+    (tmp_path / "service/app.py").write_text(Path(LEAKING).read_text())
+    (tmp_path / "service/holdover.toml").write_text('[workflow.Intake]\nreset = "before-task"')
+    assert "service/holdover.toml was not read" in call(HOLDOVER, "run", "service/app.py", cwd=tmp_path).stderr
+    said = call(HOLDOVER, "run", "app.py", cwd=tmp_path / "service").stderr
+    assert '[workflow.Intake] matched no workflow that ran; did you mean "intake"?' in said
+    assert "was not read" not in said
 
 
 def test_fail_waits_for_the_programs_threads_and_ignores_its_logging(tmp_path):

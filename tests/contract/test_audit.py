@@ -7,12 +7,13 @@ import pytest
 from support.contracts import COMPLETE, DAY, finding, healthy, reset, run, stored
 
 from holdover.contract import audit as audit_module
-from holdover.contract import tally
+from holdover.contract import recent
 from holdover.contract.audit import Audit
 from holdover.contract.model import Settings
 from holdover.contract.results import Tasks
-from holdover.records import ANSWERS
+from holdover.records import ANSWERS, FLOWS, KINDS, Unchecked
 
+OPAQUE = Unchecked("opaque", "writer.frame")
 TODAY = date(2030, 3, 20)
 NOON = datetime(2030, 3, 20, 12).timestamp()
 
@@ -157,9 +158,58 @@ def test_a_task_is_clean_only_if_all_its_runs_are():
     assert audit(records).workflows[0].tasks == Tasks(total=3, clean=1, carried=1, unchecked=1)
 
 
-def test_a_record_in_two_files_counts_once():
-    records = healthy()
-    assert audit(records + records) == audit(records)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_note_breaks_nothing_and_is_counted(kind):
+    result = audit([*healthy(), finding(kind, severity="note", lowered="same-user")])
+    assert (result.status, result.workflows[0].findings, result.workflows[0].notes) == ("held", 0, 1)
+
+
+@pytest.mark.parametrize("kind", FLOWS)
+def test_no_exception_covers_a_critical_flow(kind):
+    assert audit([*healthy(), finding(kind, severity="critical", path="classifier.cache")]).status == "broken"
+
+
+@pytest.mark.parametrize(
+    ("record", "status"),
+    [
+        (run(permitted=("writer.seen",), user="u"), "held"),
+        (run(permitted=("writer.seen",), tenant="t"), "broken"),
+        (finding("output-leak"), "broken"),
+    ],
+)
+def test_what_may_carry_forward_for_a_user(record, status):
+    assert audit([*healthy(), record], carries_forward="user").status == status
+
+
+@pytest.mark.parametrize(
+    ("second", "status"),
+    [(("t", "a"), "held"), (("t", "b"), "broken"), (("other", "a"), "broken"), (("t", None), "broken")],
+)
+def test_one_instance_for_each_user(second, status):
+    records = [
+        run(instance="i", tenant="t", user="a"),
+        run(instance="i", tenant=second[0], user=second[1], reused=True),
+    ]
+    assert verdict(audit(records, reset="new-instance", carries_forward="user"), "reset").status == status
+
+
+@pytest.mark.parametrize(
+    ("record", "answer", "status"),
+    [
+        (reset(held=False, unchecked=(OPAQUE,)), "reset", "no-evidence"),
+        (reset(held=False, unchecked=(OPAQUE,), left=("writer.seen",)), "reset", "broken"),
+        (reset(held=False, unchecked=(OPAQUE,), left=("classifier.cache",)), "reset", "no-evidence"),
+        (reset(held=False, unchecked=(Unchecked("opaque", "classifier.cache"),)), "reset", "held"),
+        (reset(held=False, unchecked=(Unchecked("framework", "classifier.cache"),)), "reset", "no-evidence"),
+        (reset(held=False, unchecked=(OPAQUE,), trigger="replan"), "carries_forward", "no-evidence"),
+        (run(unchecked=(Unchecked("long-text"),)), "carries_forward", "no-evidence"),
+        (carried("classifier.cache", unchecked=(OPAQUE,)), "carries_forward", "no-evidence"),
+        (run(start="unchecked", unchecked=(Unchecked("opaque", "classifier.cache"),)), "carries_forward", "held"),
+    ],
+)
+def test_what_was_not_read_proves_nothing_unless_it_is_waived(record, answer, status):
+    result = audit([*healthy(), record])
+    assert verdict(result, answer).status == result.status == status
 
 
 def test_exceptions_are_counted_and_dated():
@@ -196,7 +246,7 @@ def test_every_expired_object_is_verified_even_past_the_most_that_are_listed(mon
 
 
 def test_memory_does_not_grow_with_the_journal(monkeypatch):
-    monkeypatch.setattr(tally, "_REMEMBERED", 100)
+    monkeypatch.setattr(recent, "REMEMBERED", 100)
     monkeypatch.setattr(audit_module, "MOST_LISTED", 100)
 
     def peak(count):

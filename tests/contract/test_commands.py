@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from support.contracts import COMPLETE, healthy, reset, run, stored, write_journal
+from support.contracts import COMPLETE, finding, healthy, reset, run, stored, write_journal
 
 from holdover.contract.load import load_settings
 from holdover.contract.spelling import quoted
+from holdover.records import Unchecked
 
 EVIDENCE = Path("logs/holdover.jsonl")
 ODD_NAME = 'a.b "c" \\ | <b>x</b> _y_ [l](http://h.test) `z`\n\x1b[2J 支援'
@@ -44,6 +45,45 @@ def test_init_keeps_odd_names_and_points_at_the_journal_from_another_folder(cont
     assert contract("init", EVIDENCE, "-o", "etc/h.toml").status == 0
     drafted = load_settings(Path("etc/h.toml")).workflow[ODD_NAME]
     assert (drafted.shared_executors, drafted.evidence) == ((ODD_NAME,), str(EVIDENCE.absolute()))
+
+
+def test_init_drafts_no_reset_for_a_workflow_that_waits_and_keeps_a_users_memory(contract):
+    remembered = finding("prompt-leak", workflow="diary", severity="note", lowered="same-user")
+    write_journal(EVIDENCE, [run(outcome="waiting"), run(reused=True), remembered, run(workflow="diary")])
+    contract("init", EVIDENCE)
+    drafted = load_settings().workflow
+    assert (drafted["support"].creation, drafted["support"].reset) == ("per-task", "new-instance")
+    assert drafted["diary"].carries_forward == "user"
+
+
+def test_check_accepts_exceptions_alone(contract, config):
+    config.write_text('journal = "j.jsonl"\n[[allow]]\npath = "a.b"\nreason = "on purpose"')
+    write_journal(Path("j.jsonl"), [run()])
+    result = contract("check")
+    assert result.status == 0
+    assert "valid, with 1 exception" in result.out and '"a.b" is unused' in result.out
+
+
+def test_a_damaged_journal_does_not_pass_the_audit(contract, config):
+    write_journal(EVIDENCE, healthy())
+    EVIDENCE.write_bytes(b'{"type":"finding","v\n' + EVIDENCE.read_bytes())
+    result = contract("audit", "--format", "json")
+    assert (result.status, json.loads(result.out)["status"]) == (67, "no-evidence")
+
+
+@pytest.mark.parametrize("form", ["table", "json", "markdown"])
+def test_the_audit_names_what_was_not_read(contract, config, form):
+    write_journal(EVIDENCE, [*healthy(), run(start="unchecked", unchecked=(Unchecked("opaque", "writer.frame"),))])
+    result = contract("audit", "--format", form)
+    assert result.status == 67 and "writer.frame" in result.out
+
+
+def test_a_contract_and_its_evidence_in_format_1_still_hold(contract):
+    result = contract("audit", Path(__file__).with_name("released") / "contract-v1.toml", "--format", "json")
+    (support,) = json.loads(result.out)["workflows"]
+    assert (support["runs"], support["tasks"]["clean"], support["service_objects"]) == (3, 3, 3)
+    # The objects pass their retention as the file ages.
+    assert {each["status"] for each in support["answers"] if each["answer"] != "retention"} == {"held"}
 
 
 def test_init_never_overwrites(contract, config):
@@ -154,7 +194,7 @@ def test_the_table_shows_tasks_exceptions_expired_objects_and_a_cut_journal(cont
     assert any(row.startswith("support conversation conv_1") and row.endswith("privacy-team") for row in rows)
     assert "other 0 0 1 of 1 task started provably clean" in rows
     assert "cut short" in out
-    assert rows[-1].endswith("no evidence (answers: 5 held, 2 no evidence)")
+    assert rows[-1].endswith("no evidence (answers: 5 held, 2 no evidence; journal lines are damaged)")
 
 
 def test_names_stay_text_in_every_format(contract, config):

@@ -160,3 +160,27 @@ def test_the_schema_agrees_with_the_loader():
 
     assert is_valid(COMPLETE)
     assert [text for text, _ in MISTAKES if is_valid(text)] == []
+
+
+def test_a_table_with_a_uuid_in_its_name_matches_and_two_of_them_collide(config):
+    table = '[workflow."desk-3f2b8c1e-9d4a-4c6b-8e2f-1a7d5c9b0e3{}"]\nallow = [{{ path = "a", reason = "r" }}]\n'
+    config.write_text(table.format(4))
+    assert load_settings().contract("desk-*") and load_settings().allowance("desk-*", "a.b")
+    config.write_text(table.format(4) + table.format(5))
+    assert "are one name" in refusal()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a = " + "[" * 5000, "a = " + "{b=" * 5000, "[workflow" + ".a" * 5000 + "]", "journal_max_bytes = " + "9" * 5000],
+    ids=["lists", "inline tables", "tables", "digits"],
+)
+def test_a_monstrous_file_is_refused(config, text):
+    config.write_text(text)
+    assert refusal().startswith("holdover.toml: ")
+
+
+def test_variables_for_owners_and_sources(monkeypatch):
+    for name, value in {"USER_KEY": "uid", "TRUST_BAGGAGE": "yes", "PRIVATE_SOURCES": "crm_*, orders,"}.items():
+        monkeypatch.setenv(f"HOLDOVER_{name}", value)
+    assert load_settings() == Settings(user_key="uid", trust_baggage=True, private_sources=("crm_*", "orders"))

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from support.contracts import finding, reset, run, stored, write_journal
 
-from holdover.errors import HoldoverError
+from holdover.contract import recent
+from holdover.errors import ConfigError, HoldoverError
 from holdover.outputs.journal import Journal
 from holdover.outputs.journal_reader import journal_files, read_journals
 
@@ -62,7 +63,7 @@ def test_a_place_that_cannot_be_a_journal_is_refused_and_left_alone(tmp_path):
     app = tmp_path / "app.py"
     app.write_text("print(1)")
     for place, cause in ((tmp_path, "Is a directory"), (app / "j", "Not a directory"), (app, "is not a journal")):
-        with pytest.raises(HoldoverError, match=f"cannot write the journal .*{cause}"):
+        with pytest.raises(ConfigError, match=f"cannot write the journal .*{cause}"):
             Journal(place, 4096)
     assert app.read_text() == "print(1)"
 
@@ -199,13 +200,13 @@ def test_padding_and_unknown_fields_change_nothing(path, saved):
 def test_damaged_lines_get_one_notice(path):
     line = write_journal(path, [record := run()]).read_bytes()
     path.write_bytes(b"junk\n" + line + b'{"type":"run","v":1}\n' + line.replace(b"support", b"\xff") + line)
-    assert read(path) == ([record, record], [f"{path}: skipped 3 damaged lines, starting at line 1"])
+    assert read(path) == ([record], [f"{path}: skipped 3 damaged lines, starting at line 1"])
 
 
 @pytest.mark.parametrize("kind", [b'"run"', b'"something-new"'])
 def test_a_newer_format_is_an_error(path, kind):
-    path.write_bytes(write_journal(path, [run()]).read_bytes().replace(b'"run","v":1', kind + b',"v":2'))
-    with pytest.raises(HoldoverError, match=r"format version 2.*upgrade holdover"):
+    path.write_bytes(write_journal(path, [run()]).read_bytes().replace(b'"run","v":2', kind + b',"v":3'))
+    with pytest.raises(HoldoverError, match=r"format version 3.*upgrade holdover"):
         read(path)
 
 
@@ -242,3 +243,25 @@ def test_progress_counts_up_to_the_total_size(path):
     total = sum(file.stat().st_size for file in files)
     assert steps[0] == (files[0].stat().st_size, total)
     assert steps[-1] == (total, total)
+
+
+def test_format_1_opens_whole_in_one_file_with_format_2(path):
+    released = (Path(__file__).parents[1] / "contract/released/leaks-v1.jsonl").read_bytes()
+    path.parent.mkdir()
+    path.write_bytes(released)
+    records, notices = read(write_journal(path, [run()]))
+    assert ([record.v for record in records], notices) == ([1] * released.count(b"\n") + [2], [])
+    graded = [(each.kind, each.evidence, each.written.tokens) for each in records if getattr(each, "evidence", None)]
+    assert graded == [("prompt-leak", "flowed", 36), ("service-carryover", "flowed", 16)]
+
+
+def test_a_record_in_two_journals_comes_once_however_long_they_are(path, monkeypatch):
+    monkeypatch.setattr(recent, "REMEMBERED", 10)
+    records = [run(time=number) for number in range(500)]
+    evidence = write_journal(path.with_name("evidence.jsonl"), records[::3], 4096)
+    assert read(write_journal(path, records), evidence) == read(evidence, path) == (records, [])
+
+
+def test_more_journals_than_can_be_open_at_once(tmp_path):
+    records = [run(time=number) for number in range(250)]
+    assert read(*(write_journal(tmp_path / f"{each.run}.jsonl", [each]) for each in records)) == (records, [])

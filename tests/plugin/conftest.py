@@ -45,7 +45,7 @@ def suite(pytester):
     """Runs a user's test file. A process of its own takes seconds, so it is used only where that matters."""
     from agent_framework import Agent, AgentExecutor, WorkflowBuilder  # noqa: F401  (pytester unloads later imports)
 
-    import holdover.pytest_plugin.gate
+    import holdover.pytest_plugin.hooks
 
     pytester.makepyfile(app=APP)
     pytester.makeini(

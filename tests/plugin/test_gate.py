@@ -238,7 +238,7 @@ def test_tests_may_start_and_stop_holdover_themselves(suite):
         "--holdover",
     )
     result.assert_outcomes(passed=1, failed=3)
-    result.stdout.fnmatch_lines(["not fully checked, because holdover was stopped: test_it.py::test_stops"])
+    result.stdout.fnmatch_lines(["not checked: holdover was stopped*", "tests not fully checked: *::test_stops"])
 
 
 @pytest.mark.parametrize(("marker", "other"), [("asyncio", "anyio"), ("anyio", "asyncio")])
@@ -281,11 +281,30 @@ def test_a_bad_contract_stops_the_run_in_one_line(suite, pytester):
 
 
 def test_says_when_nothing_was_checked(suite, monkeypatch):
-    suite("def test_it(): pass", "--holdover").stdout.fnmatch_lines(["*no workflow or agent ran*"])
+    result = suite("def test_it(): pass", "--holdover")
+    result.stdout.fnmatch_lines(["*no workflow or agent ran*"])
+    assert result.ret == 67
+    assert suite("def test_it(): pass", "--holdover", "--collect-only").ret == 0
     monkeypatch.setenv("HOLDOVER_DISABLED", "1")
     result = suite(LEAKS + "    def test_fixture(holdover_findings): pass", "--holdover")
     result.assert_outcomes(passed=2, skipped=1)
     result.stdout.fnmatch_lines(["holdover: switched off, so nothing was checked"])
+    assert result.ret == 67
+
+
+@pytest.mark.parametrize(
+    ("then", "status"),
+    [("pass", 0), ("holdover.uninstrument()", 67), ("holdover.health.failed('journal', 'full')", 67), ("leak()", 1)],
+)
+def test_only_a_run_that_was_checked_passes(suite, then, status):
+    assert suite(f"def test_it(): run(build(), ORDER); {then}", "--holdover").ret == status
+
+
+def test_a_table_that_matched_nothing_is_named(suite, pytester):
+    pytester.makefile(".toml", holdover='[workflow.suport]\nreset = "before-task"')
+    result = suite("def test_it(): run(build(), ORDER)", "--holdover")
+    result.stdout.fnmatch_lines(['*workflow.suport* matched no workflow that ran; did you mean "support"?'])
+    assert result.ret == 0
 
 
 def test_a_finding_is_shown_once_and_other_warnings_stay_in_the_log(suite):

@@ -35,7 +35,7 @@ def test_each_root_cause_is_one_block_worst_first(tmp_path, report):
         (one_leak(), 66, "1 root cause in 2 runs"),
         ([run(0, start="carried")], 66, "1 of 1 run started with carried state"),
         ([run(0)], 0, "No leaks found in 1 run"),
-        ([], 2, "No runs recorded"),
+        ([], 67, "No runs recorded"),
     ],
 )
 def test_fail_passes_only_runs_that_did_not_leak(tmp_path, report, records, status, verdict):

@@ -9,11 +9,12 @@ from contextlib import redirect_stdout
 import click
 from msgspec.structs import replace
 
-from holdover import health, runtime
+from holdover import runtime
 from holdover.cli.verdict import Verdict
-from holdover.contract.load import load_settings
+from holdover.contract.load import load_settings, unread_beside
 from holdover.contract.model import Settings
 from holdover.errors import HoldoverError
+from holdover.outputs.coverage import STOPPED
 
 # They would report each failure that the experiment causes on purpose, and each finding a second time.
 _QUIETED = ("agent_framework", "agent_framework_orchestrations", "opentelemetry.context", "asyncio", "holdover")
@@ -33,7 +34,7 @@ def command(
     """Run tasks as different tenants, and see whether anything crosses between them.
 
     MODULE:NAME is a workflow, an agent, or a function that builds one. Its handlers and tools do run.
-    Exits with 0 if it is isolated, 66 if it leaks, and 3 if it could not be driven.
+    Exits with 0 if it is isolated, 66 if it leaks, 3 if it could not be driven, and 67 if not all was checked.
     """
     for option, given in (("--input", template), ("--reply", reply)):
         if given is not None and "{canary}" not in given:
@@ -42,21 +43,24 @@ def command(
         raise HoldoverError("--reply and --no-tools steer the stand-in, so they do not go with --live")
     active = runtime.start(_settings())
     assert active
+    active.read_in_full()
     # Imported here, since the framework takes long to load and --help does not need it.
     from holdover.framework.isolation import experiment, stand_in, target
     from holdover.framework.isolation.tasks import Ledger
 
     ledger = Ledger()
-    verdict = Verdict(ledger)
+    verdict = Verdict(ledger, active.settings)
     active.listen(verdict.add)
     stand_in.StandIn(ledger, live=live, use_tools=not no_tools, reply=reply).install()
     for logger in _QUIETED:
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     with redirect_stdout(sys.stderr):
         found = target.Target(target.load(name), template, ledger)
+    if (script := target.file_of(name)) and (unread := unread_beside(script)):
+        ledger.note(unread)
     model = "the real model" if live else "an offline stand-in"
     click.echo(f"Checking {name}. Chat calls go to {model}; the program's own handlers and tools do run.\n")
-    trials = experiment.Experiment(found, ledger, active.watcher, tasks=tasks, timeout=timeout)
+    trials = experiment.Experiment(found, ledger, active.settings, active.label_runs, tasks=tasks, timeout=timeout)
     with redirect_stdout(sys.stderr):
         runner = asyncio.Runner()
         try:
@@ -66,8 +70,9 @@ def command(
         if not trials.timed_out:
             runner.close()
     active.settle()
-    if runtime.active() is not active or health.errors["internal"] or health.missing_hooks:
-        trials.undriven.setdefault(trials.trials[0], "holdover was stopped, or could not watch all of it")
+    if runtime.active() is not active:
+        verdict.gate.coverage.gap(STOPPED)
+    verdict.gate.coverage.add_health()
     lines, status = verdict.of(trials)
     click.echo("\n".join(lines))
     if trials.timed_out:  # a handler may be stuck in a thread, which the loop and the interpreter would wait for

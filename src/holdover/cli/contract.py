@@ -11,24 +11,22 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from holdover.cli.reading import notify, progress_bar
+from holdover.cli.reading import progress_bar, read
 from holdover.contract import gaps
 from holdover.contract.audit import Audit, Verifier
 from holdover.contract.draft import draft
 from holdover.contract.load import DEFAULT_FILE, settings_file, valid_settings
 from holdover.contract.model import Settings
-from holdover.contract.results import AuditResult, Status
+from holdover.contract.results import AuditResult, worst
 from holdover.contract.schema import json_schema
 from holdover.contract.spelling import as_typed, dotted
 from holdover.contract.verify import openai_verifier
 from holdover.errors import ConfigError, HoldoverError
 from holdover.outputs.audit import as_json, as_markdown, as_table
+from holdover.outputs.gate import exit_status
 from holdover.outputs.journal_reader import journal_files, read_journals
 from holdover.outputs.text import counted, printable
 from holdover.records import EXIT_FINDINGS, Record
-
-EXIT_NO_EVIDENCE = 67
-_EXITS: dict[Status, int] = {"held": 0, "broken": EXIT_FINDINGS, "no-evidence": EXIT_NO_EVIDENCE}
 
 _PATH = click.Path(path_type=Path)
 _journals = click.argument("journals", metavar="[JOURNAL]...", nargs=-1, type=_PATH)
@@ -51,10 +49,7 @@ def init(journals: tuple[Path, ...], output: Path) -> int:
     if not to_stdout and os.path.lexists(output):
         raise HoldoverError(f"{output} exists and is left as it is; name a new file with --output, or - for stdout")
     evidence = Path(os.path.relpath(journals[0], output.parent)).as_posix()
-    notices: list[str] = []
-    with progress_bar() as show:
-        text = draft(read_journals(journals, on_notice=notices.append, on_progress=show), evidence, date.today())
-    notify(*notices)
+    text = draft(read(journals, lambda damage: None), evidence, date.today())
     if to_stdout:
         click.echo(text, nl=False)
         return 0
@@ -95,7 +90,10 @@ def check(journals: tuple[Path, ...], config: Path | None) -> int:
     if problems:
         click.echo(printable(f"{file}: {counted(len(problems), 'problem')}"))
         return EXIT_FINDINGS
-    click.echo(printable(f"{file}: complete, with all seven answers for {counted(len(settings.workflow), 'workflow')}"))
+    said = f"complete, with all seven answers for {counted(len(settings.workflow), 'workflow')}"
+    if not settings.workflow:
+        said = f"valid, with {counted(len(settings.allow), 'exception')} and no workflow's contract"
+    click.echo(printable(f"{file}: {said}"))
     return 0
 
 
@@ -110,7 +108,7 @@ def audit(journals: tuple[Path, ...], config: Path | None, form: str, verify: bo
     With no JOURNAL, reads each workflow's `evidence`, or else `journal`.
 
     \b
-    Exit status: 0 all held, 66 something broken, 67 no evidence for something, 2 bad input.
+    Exit status: 0 all held, 66 something broken, 67 no evidence or a damaged journal, 2 bad input.
     """
     file, settings, journals = _inputs(config, journals)
     if not settings.workflow:
@@ -123,7 +121,7 @@ def audit(journals: tuple[Path, ...], config: Path | None, form: str, verify: bo
         click.echo(as_table(result, width), color=False if os.environ.get("NO_COLOR") else None)
     else:
         click.echo(as_json(result) if form == "json" else as_markdown(result))
-    return _EXITS[result.status]
+    return exit_status(leaked=result.status == "broken", checked=result.status == "held")
 
 
 @command.command()
@@ -146,11 +144,14 @@ def _audit(
     settings: Settings, journals: Sequence[Path], notices: dict[str, None], verifier: Verifier | None = None
 ) -> AuditResult:
     auditor = Audit(settings, date.today(), verifier)
+    damage: list[str] = []
     with progress_bar() as show:
-        read = partial(read_journals, on_notice=notices.setdefault, on_progress=show)
-        for record in read(journals) if journals else _evidence(settings, read, notices.setdefault):
+        records = partial(read_journals, on_notice=damage.append, on_progress=show)
+        for record in records(journals) if journals else _evidence(settings, records, notices.setdefault):
             auditor.add(record)
-    return replace(auditor.result(), notices=tuple(notices))
+    result = auditor.result()
+    status = worst([result.status, "no-evidence"]) if damage else result.status
+    return replace(result, status=status, damaged=bool(damage), notices=(*damage, *notices))
 
 
 def _evidence(
@@ -161,7 +162,7 @@ def _evidence(
     for name, source in sources.items():
         if source is None:
             on_notice(f"{dotted('workflow', name)} has no journal: set its `evidence`, or name one on the command line")
-    for source in dict.fromkeys(filter(None, sources.values())):
+    for source in dict.fromkeys(filter(None, sources.values() or [settings.journal])):
         if journal_files(Path(source)):
             yield from (record for record in read([Path(source)]) if sources.get(record.workflow, source) == source)
         else:

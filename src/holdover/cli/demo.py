@@ -39,7 +39,7 @@ def command(html: Path | None) -> int:
     active = runtime.start(settings)
     assert active
     active.listen(tally.add)
-    active.on_finding(findings.append)
+    active.on_finding(lambda finding: findings.append(finding) if finding.severity != "note" else None)
     sys.path.insert(0, str(_examples_folder()))
     console = Console(highlight=False, markup=False, soft_wrap=True)
     as_shown = True

@@ -5,22 +5,25 @@ import runpy
 import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType, TracebackType
 
 from holdover.errors import HoldoverError
 
 
-def check(target: str, *, is_module: bool) -> None:
-    """Sets the import path for the program, and makes sure that there is one."""
+def check(target: str, *, is_module: bool) -> Path | None:
+    """Sets the import path for the program, makes sure that there is one, and says where it is."""
     if not sys.flags.safe_path:
         sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(target))
     if is_module:
-        if not target or target.startswith(".") or find_spec(target.partition(".")[0]) is None:
+        if not target or target.startswith(".") or (spec := find_spec(target.partition(".")[0])) is None:
             raise HoldoverError(f"no module named {target}")
-    elif not os.path.exists(target):
+        return Path(spec.origin) if spec.has_location and spec.origin else None
+    if not os.path.exists(target):
         raise HoldoverError(f"no such script: {target}")
-    elif not os.access(target, os.R_OK):
+    if not os.access(target, os.R_OK):
         raise HoldoverError(f"cannot read {target}: permission denied")
+    return Path(target)
 
 
 def run(target: str, arguments: list[str], *, is_module: bool) -> None:

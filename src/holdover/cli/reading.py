@@ -1,14 +1,20 @@
-"""What the commands that read journals say on stderr: progress and notices."""
+"""What the commands that read journals share: progress, notices, and today's exceptions."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
+from holdover.contract.exceptions import Exceptions
+from holdover.contract.load import settings_file
+from holdover.contract.model import Settings
+from holdover.outputs.journal_reader import read_journals
 from holdover.outputs.text import printable
+from holdover.records import Record
 
 ShowProgress = Callable[[int, int], None]
 
@@ -22,6 +28,20 @@ def progress_bar() -> Iterator[ShowProgress]:
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         task = progress.add_task("", visible=False)
         yield lambda done, total: progress.update(task, completed=done, total=total, visible=total >= _LONG_READ_BYTES)
+
+
+def read(journals: Iterable[Path], on_damage: Callable[[str], None]) -> Iterator[Record]:
+    damage: list[str] = []
+    with progress_bar() as show:
+        yield from read_journals(journals, on_notice=damage.append, on_progress=show)
+    notify(*damage)
+    for message in damage:
+        on_damage(message)
+
+
+def as_of_today(records: Iterable[Record], settings: Settings) -> Iterator[Record]:
+    """Where there is no holdover.toml, as beside a copied journal, no exception counts as withdrawn."""
+    return filter(None, map(Exceptions(settings, complete=settings_file() is not None).applied, records))
 
 
 def notify(*messages: str) -> None:

@@ -13,15 +13,18 @@ from msgspec.structs import replace
 from holdover import runtime
 from holdover.cli import export, program
 from holdover.cli.watching import Tally, log_to_stderr, say
-from holdover.contract.load import load_settings
+from holdover.contract.baseline import baseline_file, load_baseline
+from holdover.contract.load import load_settings, settings_file, unread_beside
 from holdover.errors import HoldoverError
-from holdover.records import EXIT_FINDINGS
+from holdover.outputs.coverage import STOPPED
+from holdover.outputs.text import printable
+from holdover.records import EXIT_UNCHECKED
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
 @click.option("--journal", type=Path, metavar="FILE", help="Append every run and finding to this JSON Lines file.")
 @click.option("--html", type=Path, metavar="FILE", help="Write a report to this file when the program ends.")
-@click.option("--fail", is_flag=True, help=f"Exit with {EXIT_FINDINGS} if a program that succeeds had findings.")
+@click.option("--fail", is_flag=True, help="In place of 0, exit with 66 on a leak, or 67 if not all was checked.")
 @click.option("-m", "is_module", is_flag=True, help="Run a module, as python -m does.")
 @click.argument("target", metavar="SCRIPT")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
@@ -29,40 +32,57 @@ def command(
     journal: Path | None, html: Path | None, fail: bool, is_module: bool, target: str, arguments: tuple[str, ...]
 ) -> Callable[[], int]:
     """Run a program and report its leaks on stderr."""
-    program.check(target, is_module=is_module)
+    script = program.check(target, is_module=is_module)
     settings = load_settings()
     if journal:
         settings = replace(settings, journal=os.path.abspath(journal))
-    tally = None
-    if not settings.disabled:
-        log_to_stderr()
-        tally = Tally(settings, html)
-        active = runtime.start(settings)
-        assert active
-        active.listen(tally.add)
-        active.before_first_run(export.configure)
-        atexit.register(_finish, tally)
-    return partial(_run, partial(program.run, target, list(arguments), is_module=is_module), tally if fail else None)
+    run_program = partial(program.run, target, list(arguments), is_module=is_module)
+    if settings.disabled:
+        return partial(_run, run_program, _switched_off if fail else None)
+    log_to_stderr()
+    if script and (unread := unread_beside(script)):
+        say(f"holdover: {printable(unread)}")
+    tally = Tally(settings, html, load_baseline(baseline_file(settings_file())) if fail else None)
+    active = runtime.start(settings)
+    assert active
+    active.listen(tally.add)
+    active.before_first_run(export.configure)
+    if fail:
+        active.read_in_full()
+    atexit.register(_finish, tally, active)
+    return partial(_run, run_program, partial(_status, tally) if fail else None)
 
 
-def _run(run_program: Callable[[], None], tally: Tally | None) -> int:
+def _run(run_program: Callable[[], None], status: Callable[[], int] | None) -> int:
+    process = os.getpid()
     try:
         run_program()
     except SystemExit as leaving:
-        if leaving.code not in (None, 0) or tally is None:
+        if leaving.code not in (None, 0) or status is None:
             raise
-    if tally is None or not tally.in_own_process:
-        return 0
-    sys.modules["threading"]._shutdown()  # as the interpreter is about to: the program's threads may still be running
-    if active := runtime.active():
-        active.settle()
-    return EXIT_FINDINGS if tally.severities else 0
+    return status() if status and process == os.getpid() else 0
 
 
-def _finish(tally: Tally) -> None:
+def _switched_off() -> int:
+    say("holdover: switched off, so nothing was checked")
+    return EXIT_UNCHECKED
+
+
+def _status(tally: Tally) -> int:
+    # As the interpreter is about to: the program's threads and exit handlers may still run workflows.
+    sys.modules["threading"]._shutdown()
+    atexit._run_exitfuncs()
+    return tally.gate.status
+
+
+def _finish(tally: Tally, started: runtime.Runtime) -> None:
+    if runtime.active() is not started:
+        tally.gate.coverage.gap(STOPPED)
     runtime.stop()
     if tally.in_own_process:
-        say(tally.summary())
+        tally.gate.coverage.add_health()
+        for line in tally.closing_lines():
+            say(f"holdover: {line}")
         try:
             tally.write_html()
         except HoldoverError as error:

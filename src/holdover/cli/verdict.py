@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from holdover.contract.model import Settings
 from holdover.outputs import text
+from holdover.outputs.gate import Gate, exit_status, fails
 from holdover.outputs.text import counted, printable
-from holdover.records import EXIT_FINDINGS, Finding, Record, RunRecord
+from holdover.records import Finding, Record, RunRecord
 
 if TYPE_CHECKING:
     from holdover.framework.isolation.experiment import Experiment
@@ -19,26 +21,27 @@ EXIT_NOT_DRIVEN = 3
 
 
 class Verdict:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+        self.gate = Gate(settings)
         self._ledger = ledger
         self._findings: list[Finding] = []
-        self._runs = 0
 
     def add(self, record: Record) -> None:
-        if isinstance(record, Finding):
+        self.gate.add(record)
+        if isinstance(record, RunRecord) and record.parent is None:
+            self._ledger.workflow = record.workflow
+        if isinstance(record, Finding) and fails(record, self.gate.baseline):
             # The line that started the run is the experiment's, which tells the reader nothing.
             self._findings.append(replace(record, inherited=replace(record.inherited, site=None)))
-        elif isinstance(record, RunRecord):
-            self._runs += 1
-            if record.start == "unchecked":
-                self._ledger.note(f"some state of {record.workflow} was too large or too deep to be read at each start")
 
     def of(self, experiment: Experiment) -> tuple[list[str], int]:
         from holdover.framework.isolation.experiment import label
 
-        ledger = self._ledger
+        ledger, gate = self._ledger, self.gate
+        gate.coverage.skipped.update(ledger.skipped)
         leaked = {label(each.seen_by.trial) for each in ledger.sightings}
         leaked |= {finding.inherited.label or "" for finding in self._findings}
+        passed = "isolated" if gate.coverage.complete else "no leak seen"
         lines = []
         for trial in experiment.trials:
             said = ["LEAK"] if label(trial) in leaked else []
@@ -46,17 +49,21 @@ class Verdict:
                 said.append(f"not driven: {printable(experiment.undriven[trial])}")
             if trial in experiment.refused:
                 said.append("the instance refuses a second task while one is running")
-            lines.append(f"  {trial:<31} {'; '.join(said) or 'isolated'}")
+            lines.append(f"  {trial:<31} {'; '.join(said) or passed}")
         lines += self._canaries()
         lines += [f"\n{text.block(cause)}" for cause in text.root_causes(self._findings)]
-        lines += ["", *(f"note: {printable(note)}" for note in ledger.notes)]
-        tasks = counted(len(ledger.tasks), "task")
+        lines += ["", *(f"note: {printable(note)}" for note in ledger.notes), *gate.remarks(), *gate.coverage.lines()]
+        counts = counted(len(ledger.tasks), "task") + (f", {counted(gate.notes, 'note')}" if gate.notes else "")
+        status = exit_status(leaked=bool(leaked), checked=gate.coverage.complete)
         if leaked:
-            return [*lines, f"holdover: not isolated ({tasks})"], EXIT_FINDINGS
-        if experiment.undriven or not self._runs:
-            why = next(iter(experiment.undriven.values()), "it ran no workflow or agent of the framework")
-            return [*lines, f"holdover: could not drive it, so nothing is proved: {printable(why)}"], EXIT_NOT_DRIVEN
-        return [*lines, f"holdover: isolated ({tasks})"], 0
+            closing = f"not isolated ({counts})"
+        elif why := next(iter(experiment.undriven.values()), None):
+            closing, status = f"could not drive it, so nothing is proved: {printable(why)}", EXIT_NOT_DRIVEN
+        elif not gate.coverage.runs:
+            closing = "it ran no workflow or agent of the framework, so nothing was checked"
+        else:
+            closing = f"{passed} ({counts})" + ("; not everything was checked" if status else "")
+        return [*lines, f"holdover: {closing}"], status
 
     def _canaries(self) -> Iterator[str]:
         places: dict[tuple[str, str], list[Sighting]] = {}

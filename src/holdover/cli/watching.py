@@ -3,13 +3,14 @@
 import logging
 import os
 import sys
-from collections import Counter
 from pathlib import Path
 
 from holdover import health
+from holdover.contract.baseline import Baseline
 from holdover.contract.model import Settings
+from holdover.outputs.gate import Gate
 from holdover.outputs.text import counted
-from holdover.records import Finding, Record, RunRecord
+from holdover.records import Record
 
 
 class _Stderr(logging.Handler):
@@ -32,12 +33,10 @@ def log_to_stderr() -> None:
 
 
 class Tally:
-    """Counts runs and findings, and gathers the HTML report if one is wanted."""
+    """Holds the records against the gate, and gathers the HTML report if one is wanted."""
 
-    def __init__(self, settings: Settings, html: Path | None) -> None:
-        self.runs = 0
-        self.severities: Counter[str] = Counter()
-        self._causes: set[str] = set()
+    def __init__(self, settings: Settings, html: Path | None, baseline: Baseline | None = None) -> None:
+        self.gate = Gate(settings, baseline)
         self._process = os.getpid()
         self._html = html and html.absolute()
         if self._html:
@@ -47,10 +46,7 @@ class Tally:
             self._report = Report(settings)
 
     def add(self, record: Record) -> None:
-        if isinstance(record, Finding):
-            self.severities[record.severity] += 1
-            self._causes.add(record.cause_id)
-        self.runs += isinstance(record, RunRecord)
+        self.gate.add(record)
         if self._html:
             self._report.add(record)
 
@@ -58,20 +54,22 @@ class Tally:
     def in_own_process(self) -> bool:
         return self._process == os.getpid()
 
-    def summary(self) -> str:
-        if not self.runs:
-            return "holdover: no workflow or agent ran in this process, so nothing was checked"
-        found = "no findings"
-        if self.severities:
-            critical = f" ({self.severities['critical']:,} critical)" if self.severities["critical"] else ""
-            findings, causes = counted(self.severities.total(), "finding"), counted(len(self._causes), "root cause")
-            found = f"{findings}{critical} with {causes}"
-        errors = sum(health.errors.values())
-        return f"holdover: {counted(self.runs, 'run')}, {found}" + (
-            f"; {counted(errors, 'error')} of its own" if errors else ""
-        )
+    def closing_lines(self) -> list[str]:
+        gate = self.gate
+        found = "no new findings" if gate.known else "no findings"
+        if gate.leaks:
+            critical = f" ({gate.leaks['critical']:,} critical)" if gate.leaks["critical"] else ""
+            found = f"{counted(gate.leaks.total(), 'finding')}{critical} with {counted(len(gate.causes), 'root cause')}"
+        elif gate.carried_runs:
+            found = f"{gate.carried_runs:,} with carried state"
+        total = gate.totals(found)
+        if not gate.coverage.runs:
+            total = "no workflow or agent ran in this process, so nothing was checked"
+        return [*gate.remarks(), *gate.coverage.lines(), total]
 
     def write_html(self) -> None:
         if self._html:
+            for gap in self.gate.coverage.gaps:
+                self._report.notice(gap)
             self._report.write_html(self._html)
             say(f"holdover: wrote {self._html}")

@@ -5,6 +5,7 @@ from datetime import date, datetime, time
 from math import ceil
 from typing import get_args
 
+from holdover.contract.gaps import unmatched
 from holdover.contract.judge import judge
 from holdover.contract.model import Allow, Contract, Settings
 from holdover.contract.results import (
@@ -12,12 +13,11 @@ from holdover.contract.results import (
     ExceptionUse,
     Existence,
     ExpiredObject,
-    Unmatched,
+    Skipped,
     Verdict,
     WorkflowAudit,
     worst,
 )
-from holdover.contract.spelling import suggestion
 from holdover.contract.tally import Tallies, Tally
 from holdover.records import Record, ServiceObject
 
@@ -64,7 +64,7 @@ class Audit:
             today=self._today,
             workflows=workflows,
             without_contract=tuple(_summary(name, seen[name], ()) for name in others),
-            unmatched=tuple(Unmatched(name, suggestion(name, others)) for name in contracts if name not in seen),
+            unmatched=tuple(unmatched(self._settings, seen)),
             exceptions=tuple(self._exceptions()),
             expired=expired,
             expired_unlisted=sum(workflow.past_retention for workflow in workflows) - len(expired),
@@ -91,7 +91,7 @@ class Audit:
     def _audit(self, name: str, contract: Contract) -> WorkflowAudit:
         tally = self._tallies.by_workflow.get(name) or Tally()
         due = _review_date(contract)
-        uses = [self._use(name, entry, due) for entry in (*contract.allow, *self._settings.allow)]
+        uses = [self._use(name, entry, due) for entry in self._settings.exceptions(name)]
         return _summary(name, tally, judge(contract, tally, [use for use in uses if use.overdue], self._is_past(due)))
 
     def _exceptions(self) -> Iterator[ExceptionUse]:
@@ -130,6 +130,8 @@ def _summary(name: str, tally: Tally, answers: tuple[Verdict, ...]) -> WorkflowA
         runs=tally.runs,
         tasks=tally.tasks,
         findings=tally.findings,
+        notes=tally.notes,
+        unchecked=tuple(Skipped(each.reason, each.path, count) for each, count in tally.skipped.items()),
         service_objects=tally.service_objects,
         past_retention=tally.expired.total(),
         answers=answers,

@@ -27,17 +27,32 @@ def draft(records: Iterable[Record], evidence: str, today: date) -> str:
     return "\n\n".join([_HEADING, *tables]) + "\n"
 
 
+def _carries_forward(tally: Tally) -> str:
+    if tally.permitted_by_tenant.count:
+        return "tenant"
+    if tally.permitted.count or tally.remembers_users:
+        return "user"
+    return "conversation" if tally.continued.count else "nothing"
+
+
 def _table(name: str, tally: Tally, evidence: str, today: date) -> Iterator[str]:
     key, tasks = dotted("workflow", name), tally.tasks
-    shared = tally.reused.count or tally.resets
+    carries = _carries_forward(tally)
+    reused = bool(tally.reused.count or tally.resets)
+    # A reset has to refuse every other task while one waits for an answer.
+    must_rebuild = reused and tally.waited and not is_agent(name)
+    shared = reused and (not must_rebuild or carries in ("user", "tenant"))
     creation = "shared" if shared else "per-conversation" if tally.continued.count else "per-task"
-    carries = "tenant" if tally.permitted.count else "conversation" if tally.continued.count else "nothing"
     yield f"# Tasks: {tasks.total:,}. Started clean: {tasks.clean:,}. Service-side objects: {tally.service_objects:,}."
+    if tasks.unchecked:
+        yield f"# Tasks whose state was not read in full: {tasks.unchecked:,}. `holdover report` says what was skipped."
     yield f"[{key}]"
     yield f'creation = "{creation}"'
     yield f"shared_executors = [{', '.join(map(quoted, sorted(tally.unlisted_executors.names)))}]"
     yield f'carries_forward = "{carries}"'
-    if shared and is_agent(name):
+    if must_rebuild:
+        yield 'reset = "new-instance"  # it was reused, but it waits for answers, so tasks cannot take turns on one'
+    elif shared and is_agent(name):
         yield 'reset = "new-session"  # the program gives each task a session of its own'
     elif shared:
         yield 'reset = "before-task"  # holdover will reset this workflow before each new task'

@@ -1,16 +1,16 @@
 """What a valid contract still lacks before it is complete."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from holdover.contract.model import Allow, Contract, Settings, is_agent
-from holdover.contract.results import AuditResult, ExceptionUse
-from holdover.contract.spelling import dotted, quoted
+from holdover.contract.results import AuditResult, ExceptionUse, Unmatched
+from holdover.contract.spelling import dotted, quoted, suggestion
 from holdover.records import ANSWERS, Answer
 
 _EXPECTED: dict[Answer, str] = {
     "creation": '"per-task", "per-conversation" or "shared"',
     "shared_executors": "the ids of the executors that may serve several instances, or []",
-    "carries_forward": '"nothing", "conversation" or "tenant"',
+    "carries_forward": '"nothing", "conversation", "user" or "tenant"',
     "reset": '"new-instance", "before-task" or, for an agent, "new-session"',
     "retention": '{ days = 30, owner = "..." }',
     "review": '{ by = YYYY-MM-DD, owner = "..." }',
@@ -20,8 +20,8 @@ _EXPECTED: dict[Answer, str] = {
 
 def problems(settings: Settings, audit: AuditResult) -> Iterator[str]:
     """What makes `holdover contract check` fail."""
-    if not settings.workflow:
-        yield "workflow: no contract; expected a [workflow.NAME] table"
+    if not settings.workflow and not settings.allow:
+        yield "workflow: no contract; expected a [workflow.NAME] table, or an [[allow]]"
     for name, contract in settings.workflow.items():
         key = dotted("workflow", name)
         yield from (f"{key}.{gap}" for gap in _gaps(name, contract))
@@ -44,6 +44,15 @@ def remarks(audit: AuditResult) -> Iterator[str]:
             yield f"{_place(use)} is unused in the journals"
 
 
+def unmatched(settings: Settings, seen: Collection[str]) -> Iterator[Unmatched]:
+    """The tables that name none of the workflows seen."""
+    others = [name for name in seen if name not in settings.workflow]
+    for name in settings.workflow:
+        if name not in seen:
+            agent = f"agent:{name}"
+            yield Unmatched(name, suggestion(agent if agent in others else name, others))
+
+
 def _gaps(name: str, contract: Contract) -> Iterator[str]:
     for answer in ANSWERS:
         if getattr(contract, answer) is None:
@@ -59,7 +68,8 @@ def _gaps(name: str, contract: Contract) -> Iterator[str]:
         if not review.owner.strip():
             yield "review.owner: not filled in; expected who reviews the exceptions"
     fitting = "new-session" if is_agent(name) else "before-task"
-    if contract.creation == "shared" and contract.reset == "new-instance" and contract.carries_forward != "tenant":
+    for_each_owner = contract.carries_forward in ("user", "tenant")
+    if contract.creation == "shared" and contract.reset == "new-instance" and not for_each_owner:
         yield f'reset: "new-instance" never happens when creation is "shared"; expected "{fitting}"'
     if contract.reset not in (None, "new-instance", fitting):
         what = "an agent outside any workflow" if is_agent(name) else "a workflow"

@@ -84,8 +84,9 @@ def _carries_forward(contract: Contract, tally: Tally) -> Judgement:
         return _broken("runs that inherited another task's state", tally.carried)
     if tally.leaks.count:
         return _broken("leaks from another task", tally.leaks)
-    if tally.permitted.count and contract.carries_forward != "tenant":
-        return _broken("runs that inherited state from another task of their tenant", tally.permitted)
+    beyond = tally.permitted_by_tenant if contract.carries_forward == "user" else tally.permitted
+    if beyond.count and contract.carries_forward != "tenant":
+        return _broken("runs that inherited state from another task of their tenant or user", beyond)
     if tally.continued.count and contract.carries_forward == "nothing":
         return _broken("runs that began on an earlier turn's state", tally.continued)
     return _held_if_all_read(tally, "no task inherited more than the contract permits")
@@ -95,16 +96,19 @@ def _held_if_all_read(tally: Tally, reason: str) -> Judgement:
     tasks = tally.tasks
     if tasks.unchecked:
         return "no-evidence", f"tasks whose state was not read in full: {tasks.unchecked:,} of {tasks.total:,}"
+    if tally.skipped:
+        return "no-evidence", f"times that something could not be read: {tally.skipped.total():,}"
     return ("held", reason) if tasks.total > 1 else _ONE_TASK
 
 
 def _reset(contract: Contract, tally: Tally) -> Judgement:
     if contract.reset is None:
         return _NOT_DECLARED
-    if contract.reset == "new-instance" and contract.carries_forward == "tenant":
-        if tally.changed_tenant.count:
-            return _broken("runs on an instance that had served another or an unnamed tenant", tally.changed_tenant)
-        return ("held", "no instance served a second tenant") if tally.tasks.total > 1 else _ONE_TASK
+    if contract.reset == "new-instance" and (owner := contract.carries_forward) in ("user", "tenant"):
+        changed = tally.changed_user if owner == "user" else tally.changed_tenant
+        if changed.count:
+            return _broken(f"runs on an instance that had served another or an unnamed {owner}", changed)
+        return ("held", f"no instance served a second {owner}") if tally.tasks.total > 1 else _ONE_TASK
     if contract.reset == "new-instance":
         return _never_reused(tally)
     if contract.reset == "new-session":
@@ -115,6 +119,8 @@ def _reset(contract: Contract, tally: Tally) -> Judgement:
         return _broken("resets that left state behind", tally.failed_resets)
     if tally.reused_unclean.count:
         return _broken("runs that began on state that was not reset", tally.reused_unclean)
+    if tally.unproven_resets:
+        return "no-evidence", f"resets that could not be proved: {tally.unproven_resets:,} of {tally.resets:,}"
     if not tally.resets:
         return "no-evidence", "no reset is on record"
     discarded = f"; unanswered requests discarded: {tally.discarded_requests:,}" if tally.discarded_requests else ""

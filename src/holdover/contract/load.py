@@ -14,7 +14,7 @@ from holdover.errors import ConfigError
 DEFAULT_FILE = Path("holdover.toml")
 
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
-_OVERRIDABLE = ("disabled", "journal", "journal_max_bytes", "tenant_key", "conversation_key", "plain_scope")
+_OVERRIDABLE = tuple(name for name in Settings.__struct_fields__ if name not in ("allow", "workflow"))
 
 
 def load_settings(path: Path | None = None) -> Settings:
@@ -55,9 +55,20 @@ def settings_file(path: Path | None = None) -> Path | None:
     return DEFAULT_FILE if os.path.lexists(DEFAULT_FILE) else None
 
 
+def unread_beside(script: Path) -> str | None:
+    """What to tell a user who keeps a holdover.toml with the program, and runs it from elsewhere."""
+    beside, read = (script if script.is_dir() else script.parent) / DEFAULT_FILE, settings_file()
+    if not os.path.isfile(beside) or (read and os.path.realpath(read) == os.path.realpath(beside)):
+        return None
+    from holdover.contract.spelling import as_typed
+
+    instead = f"{read} was" if read else "it is not in the working folder"
+    return f"{as_typed(str(beside))} was not read ({instead}); to apply it, name it in HOLDOVER_CONFIG"
+
+
 def _read(file: Path) -> Settings:
     """What one file says, with its paths made absolute."""
-    document = _parse(file)
+    document = read_toml(file)
     try:
         settings = msgspec.convert(document, Settings)
     except msgspec.ValidationError as error:
@@ -71,18 +82,25 @@ def _read(file: Path) -> Settings:
     return replace(settings, journal=_absolute(settings.journal, file.parent), workflow=workflows)
 
 
-def _parse(file: Path) -> dict[str, Any]:
-    import tomllib
-
+def read_text(file: Path, what: str) -> str:
+    """A file that people edit."""
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        return file.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise ConfigError(f"{file}: cannot read the settings: {error.strerror}") from None
+        raise ConfigError(f"{file}: cannot read the {what}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{file}: expected UTF-8 text; save the file as UTF-8") from None
+
+
+def read_toml(file: Path, what: str = "settings") -> dict[str, Any]:
+    import tomllib
+
+    text = read_text(file, what)
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except RecursionError:
+        raise ConfigError(f"{file}: its lists or tables are nested too deeply") from None
+    except ValueError as error:  # bad syntax, or a number with thousands of digits
         from holdover.contract.mistakes import syntax_mistake
 
         raise ConfigError(f"{file}: {syntax_mistake(text, error)}") from None
@@ -105,8 +123,13 @@ def _variable(name: str) -> Any:
         return None
     if name == "journal":
         return _absolute(text, Path())
+    default = getattr(Settings(), name)
+    value: object = text
+    if isinstance(default, bool):
+        value = _SWITCH.get(text.lower(), text)
+    elif isinstance(default, tuple):
+        value = [part.strip() for part in text.split(",") if part.strip()]
     try:
-        value = _SWITCH.get(text.lower(), text) if isinstance(getattr(Settings(), name), bool) else text
         return getattr(msgspec.convert({name: value}, Settings, strict=False), name)
     except msgspec.ValidationError:
         from holdover.contract.mistakes import expected_of

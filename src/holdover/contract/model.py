@@ -5,6 +5,9 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
+
+from holdover.privacy import without_uuids
 
 Text = Annotated[str, Meta(min_length=1)]
 
@@ -70,13 +73,25 @@ class Settings(_Table, frozen=True):
     allow: tuple[Allow, ...] = ()
     workflow: dict[str, Contract] = {}
 
+    def __post_init__(self) -> None:
+        """Names the tables as records name workflows: with * in the place of a UUID."""
+        typed: dict[str, str] = {}
+        for name in self.workflow:
+            if (other := typed.setdefault(without_uuids(name), name)) != name:
+                raise ValueError(f"workflow: {other!r} and {name!r} are one name, since UUIDs are left out; keep one")
+        force_setattr(self, "workflow", {name: self.workflow[as_typed] for name, as_typed in typed.items()})
+
     def contract(self, workflow: str) -> Contract | None:
-        return self.workflow.get(workflow)
+        return self.workflow.get(without_uuids(workflow))
+
+    def exceptions(self, workflow: str) -> tuple[Allow, ...]:
+        """The workflow's own, and then those that apply to all."""
+        contract = self.contract(workflow)
+        return contract.allow + self.allow if contract else self.allow
 
     def allowance(self, workflow: str, path: str) -> Allow | None:
         """The exception that covers this path, or something that the path lies within."""
-        contract = self.contract(workflow)
-        for entry in (*(contract.allow if contract else ()), *self.allow):
+        for entry in self.exceptions(workflow):
             if path == entry.path or fnmatchcase(path, entry.path) or fnmatchcase(path, f"{entry.path}.*"):
                 return entry
         return None

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from holdover.records import Answer
+from holdover.records import Answer, Reason, Stored
 
 Status = Literal["held", "broken", "no-evidence"]
 Existence = Literal["exists", "unverified", "not-found"]
@@ -28,12 +28,22 @@ class Tasks(Struct, frozen=True):
     unchecked: int
 
 
+class Skipped(Struct, frozen=True):
+    """Something that could not be read, and in how many runs and resets."""
+
+    reason: Reason
+    path: str
+    count: int
+
+
 class WorkflowAudit(Struct, frozen=True, kw_only=True):
     name: str
     status: Status
     runs: int
     tasks: Tasks
     findings: int
+    notes: int
+    unchecked: tuple[Skipped, ...]
     service_objects: int
     past_retention: int
     answers: tuple[Verdict, ...]  # all seven, or none for a workflow with no contract
@@ -54,7 +64,7 @@ class ExpiredObject(Struct, frozen=True, kw_only=True, gc=False):
 
     workflow: str
     id: str
-    object: Literal["conversation", "response"]
+    object: Stored
     days_over: int
     owner: str
     existence: Existence
@@ -76,6 +86,7 @@ class AuditResult(Struct, frozen=True, kw_only=True):
     exceptions: tuple[ExceptionUse, ...]
     expired: tuple[ExpiredObject, ...]
     expired_unlisted: int  # past their retention too, but beyond the most that are listed
+    damaged: bool = False  # journal lines were skipped, so the status is at best "no-evidence"
     notices: tuple[str, ...] = ()  # what could not be read
 
 

@@ -1,21 +1,25 @@
 """What the journals say of each workflow, summed up in bounded space."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Generic, TypeVar
 
-from holdover.contract.model import Allow, Contract, Settings
+from holdover.contract.exceptions import Exceptions
+from holdover.contract.model import Contract, Settings
+from holdover.contract.recent import Recent, Seen
 from holdover.contract.results import Existence, Tasks
-from holdover.records import Answer, Finding, Record, ResetRecord, RunRecord, ServiceObject, Start
+from holdover.records import FLOWS, Answer, Finding, Record, ResetRecord, RunRecord, ServiceObject, Start, Unchecked
 
-V = TypeVar("V")
-
-_REMEMBERED = 100_000
 _MOST_NAMES = 200
-_MOST_WORKFLOWS = 10_000
+MOST_WORKFLOWS = 10_000
 _OTHER_WORKFLOWS = "(other workflows)"
 _BADNESS: dict[Start, int] = {"clean": 0, "unchecked": 1, "carried": 2}
+
+
+def count_skipped(counts: Counter[Unchecked], skipped: Iterable[Unchecked]) -> None:
+    """Past the most paths that are named, only the reason is kept."""
+    for each in skipped:
+        counts[each if each in counts or len(counts) < _MOST_NAMES else Unchecked(each.reason)] += 1
 
 
 @dataclass(slots=True)
@@ -35,21 +39,28 @@ class Cases:
 
 @dataclass(slots=True)
 class Tally:
-    """One workflow. What an exception covers is left out of every count of cases."""
+    """One workflow. What an exception covers is left out of every count."""
 
     runs: int = 0
     findings: int = 0
+    notes: int = 0
+    waited: bool = False
+    remembers_users: bool = False  # a task met what an earlier task of its own user left
     starts: Counter[Start] = field(default_factory=Counter)
+    skipped: Counter[Unchecked] = field(default_factory=Counter)
     reused: Cases = field(default_factory=Cases)
     changed_tenant: Cases = field(default_factory=Cases)  # reused, and not known to be within one tenant
+    changed_user: Cases = field(default_factory=Cases)
     reused_unclean: Cases = field(default_factory=Cases)
     unlisted_executors: Cases = field(default_factory=Cases)
     carried: Cases = field(default_factory=Cases)
     permitted: Cases = field(default_factory=Cases)
+    permitted_by_tenant: Cases = field(default_factory=Cases)  # in runs that name no user
     continued: Cases = field(default_factory=Cases)
     leaks: Cases = field(default_factory=Cases)
     resets: int = 0
     failed_resets: Cases = field(default_factory=Cases)
+    unproven_resets: int = 0
     discarded_requests: int = 0
     service_objects: int = 0
     expired: Counter[Existence] = field(default_factory=Counter)
@@ -61,22 +72,6 @@ class Tally:
         return Tasks(self.starts.total(), self.starts["clean"], self.starts["carried"], self.starts["unchecked"])
 
 
-class _Recent(Generic[V]):
-    """Remembers at least the last `_REMEMBERED` keys, and at most twice as many."""
-
-    def __init__(self) -> None:
-        self._new: dict[int, V] = {}
-        self._old: dict[int, V] = {}
-
-    def get(self, key: int) -> V | None:
-        return self._new.get(key) or self._old.get(key)
-
-    def put(self, key: int, value: V) -> None:
-        if len(self._new) >= _REMEMBERED:
-            self._old, self._new = self._new, {}
-        self._new[key] = value
-
-
 class Tallies:
     """Sums up records under today's contract, whichever was in force when they were written."""
 
@@ -84,53 +79,45 @@ class Tallies:
         self.by_workflow: dict[str, Tally] = {}
         self.hits: Counter[int] = Counter()  # by the id() of the exception: two may be written alike
         self._settings = settings
-        self._allowance = lru_cache(maxsize=4096)(settings.allowance)
-        self._records = _Recent[bool]()
-        self._tasks = _Recent[Start]()
-        self._tenants = _Recent[int]()  # of each instance's last run
-        self._excepted = _Recent[bool]()  # the run and cause of each finding that an exception now covers
+        self._exceptions = Exceptions(settings)
+        self._objects = Seen()
+        self._tasks = Recent[Start]()
+        self._tenants = Recent[int]()  # of each instance's last run
+        self._users = Recent[int]()
 
-    def add(self, record: Record) -> bool:
-        """False for a record already counted, as when it is in both the journal and an evidence file."""
-        identity = hash((record.workflow, record.id) if isinstance(record, ServiceObject) else record)
-        if self._records.get(identity):
+    def add(self, written: Record) -> bool:
+        """False for a service-side object that is counted already, as when two processes saw it."""
+        if isinstance(written, ServiceObject) and not self._objects.is_new(hash((written.workflow, written.id))):
             return False
-        self._records.put(identity, True)
-        tally = self.by_workflow.get(record.workflow) or self._open(record.workflow)
+        tally = self.by_workflow.get(written.workflow) or self._open(written.workflow)
+        record = self._exceptions.applied(written)
         if isinstance(record, RunRecord):
             self._add_run(tally, record)
-        elif isinstance(record, Finding):
-            self._add_finding(tally, record)
         elif isinstance(record, ResetRecord):
             self._add_reset(tally, record)
-        else:
+        elif isinstance(record, ServiceObject):
             tally.service_objects += 1
+        elif isinstance(record, Finding):
+            self._add_finding(tally, record)
+        elif isinstance(written, Finding) and written.answer:
+            tally.superseded[written.answer] += 1
         return True
 
     def _open(self, workflow: str) -> Tally:
-        if len(self.by_workflow) >= _MOST_WORKFLOWS and workflow not in self._settings.workflow:
+        if len(self.by_workflow) >= MOST_WORKFLOWS and workflow not in self._settings.workflow:
             workflow = _OTHER_WORKFLOWS
         return self.by_workflow.setdefault(workflow, Tally())
 
     def _contract(self, workflow: str) -> Contract:
-        return self._settings.workflow.get(workflow) or Contract()
+        return self._settings.contract(workflow) or Contract()
 
     def _add_run(self, tally: Tally, run: RunRecord) -> None:
         tally.runs += 1
-        task = hash((run.workflow, run.task))
-        before = self._tasks.get(task)
-        if before is None or _BADNESS[run.start] > _BADNESS[before]:
-            self._tasks.put(task, run.start)
-            tally.starts[run.start] += 1
-            if before:
-                tally.starts[before] -= 1
-        instance, tenant = hash(run.instance), hash(run.tenant)
-        if run.reused:
-            tally.reused.add(run.run)
-            if run.tenant is None or self._tenants.get(instance) not in (None, tenant):
-                tally.changed_tenant.add(run.run)
-        if run.tenant is not None:
-            self._tenants.put(instance, tenant)
+        tally.waited |= run.outcome == "waiting"
+        self._add_start(tally, run)
+        self._add_owner(tally, run)
+        if run.unchecked:
+            count_skipped(tally.skipped, run.unchecked)
         if run.continued:
             tally.continued.add(run.run)
         if run.shared_executors:
@@ -138,32 +125,44 @@ class Tallies:
             if unlisted := [name for name in run.shared_executors if name not in listed]:
                 tally.unlisted_executors.add(run.run, *unlisted)
         for glob in run.allowed:
-            if entry := self._entry(run.workflow, glob):
-                self.hits[id(entry)] += 1
-            else:  # the exception has been withdrawn since
-                tally.carried.add(run.run, glob)
-        if run.permitted and (paths := self._not_excepted(run.workflow, run.permitted)):
-            tally.permitted.add(run.run, *paths)
-        if run.carried and (paths := self._not_excepted(run.workflow, run.carried)):
-            tally.carried.add(run.run, *paths)
+            self.hits[id(self._exceptions.entry(run.workflow, glob))] += 1
+        if run.permitted:
+            tally.permitted.add(run.run, *run.permitted)
+            if run.user is None:
+                tally.permitted_by_tenant.add(run.run, *run.permitted)
+        if run.carried:
+            tally.carried.add(run.run, *run.carried)
             if run.reused:
-                tally.reused_unclean.add(run.run, *paths)
+                tally.reused_unclean.add(run.run, *run.carried)
 
-    def _entry(self, workflow: str, glob: str) -> Allow | None:
-        """Today's exception for a hit on `glob`: the same one, or else a wider one."""
-        entries = (*self._contract(workflow).allow, *self._settings.allow)
-        return next((entry for entry in entries if entry.path == glob), None) or self._allowance(workflow, glob)
+    def _add_start(self, tally: Tally, run: RunRecord) -> None:
+        task = hash((run.workflow, run.task))
+        before = self._tasks.get(task)
+        if before is None or _BADNESS[run.start] > _BADNESS[before]:
+            self._tasks.put(task, run.start)
+            tally.starts[run.start] += 1
+            if before:
+                tally.starts[before] -= 1
 
-    def _not_excepted(self, workflow: str, paths: tuple[str, ...]) -> list[str]:
-        left = []
-        for path in paths:
-            if entry := self._allowance(workflow, path):
-                self.hits[id(entry)] += 1
-            else:
-                left.append(path)
-        return left
+    def _add_owner(self, tally: Tally, run: RunRecord) -> None:
+        instance, tenant = hash(run.instance), hash(run.tenant)
+        user = run.user and hash((run.tenant, run.user))
+        if run.reused:
+            tally.reused.add(run.run)
+            if run.tenant is None or self._tenants.get(instance) not in (None, tenant):
+                tally.changed_tenant.add(run.run)
+            if not user or self._users.get(instance) not in (None, user):
+                tally.changed_user.add(run.run)
+        if run.tenant is not None:
+            self._tenants.put(instance, tenant)
+        if user:
+            self._users.put(instance, user)
 
     def _add_finding(self, tally: Tally, finding: Finding) -> None:
+        if finding.severity == "note":
+            tally.notes += 1
+            tally.remembers_users |= finding.lowered == "same-user"
+            return
         tally.findings += 1
         run = finding.inherited.run
         if finding.kind == "contract-breach" and finding.answer:
@@ -171,14 +170,9 @@ class Tallies:
                 tally.superseded[finding.answer] += 1
             else:
                 tally.breaches.setdefault(finding.answer, Cases()).add(run, finding.path)
-            return
-        at_the_model = finding.kind in ("prompt-leak", "service-carryover")
-        if at_the_model and finding.severity == "critical":  # no exception covers this
-            tally.leaks.add(run, finding.path)
-        elif self._allowance(finding.workflow, finding.path):
-            self._excepted.put(hash((run, finding.cause_id)), True)
         elif finding.kind == "carried-state" or (
-            at_the_model and self._contract(finding.workflow).carries_forward != "tenant"
+            finding.kind in FLOWS
+            and (finding.severity == "critical" or self._contract(finding.workflow).carries_forward != "tenant")
         ):
             tally.leaks.add(run, finding.path)
 
@@ -190,10 +184,8 @@ class Tallies:
                 return contract.creation == "shared"
             case "shared_executors":
                 return breach.executor in (contract.shared_executors or ())
-            case "carries_forward" if breach.written:  # it follows the finding that names the path
-                return bool(self._excepted.get(hash((breach.inherited.run, breach.cause_id))))
-            case "carries_forward":  # an earlier turn of the same conversation
-                return contract.carries_forward != "nothing"
+            case "carries_forward":  # with no writer, it was an earlier turn of the same conversation
+                return not breach.written and contract.carries_forward != "nothing"
             case "reset":  # only "new-instance" is ever reported as breached
                 return contract.reset in ("before-task", "new-session")
             case "retention":
@@ -201,11 +193,13 @@ class Tallies:
         return breach.answer == "review"  # dates are judged against today
 
     def _add_reset(self, tally: Tally, reset: ResetRecord) -> None:
+        if reset.unchecked:
+            count_skipped(tally.skipped, reset.unchecked)
         if reset.trigger != "before-task":
             return
         tally.resets += 1
         tally.discarded_requests += reset.discarded_requests
-        if not reset.held:
-            left = [path for path in reset.left if not self._allowance(reset.workflow, path)]
-            if left or not reset.left:
-                tally.failed_resets.add(reset.run, *left)
+        if reset.unchecked and not reset.left:
+            tally.unproven_resets += 1
+        elif not reset.held:
+            tally.failed_resets.add(reset.run, *reset.left)

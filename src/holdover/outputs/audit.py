@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from holdover.contract.results import AuditResult, ExceptionUse, Status, WorkflowAudit
-from holdover.outputs.text import counted, printable
-from holdover.records import FORMAT_VERSION
+from holdover.outputs.text import counted, printable, unchecked_lines
+from holdover.records import FORMAT_VERSION, Unchecked
 
 _MOST_ROWS = 20
 _NARROWEST = 30
@@ -99,6 +99,11 @@ def _sections(audit: AuditResult) -> Iterator[_Section]:
                 for other in audit.without_contract
             ],
         )
+    skipped: Counter[Unchecked] = Counter()
+    for workflow in (*audit.workflows, *audit.without_contract):
+        skipped.update({Unchecked(each.reason, each.path): each.count for each in workflow.unchecked})
+    if skipped:
+        yield _Section("Not checked", unchecked_lines(skipped))
     if audit.notices:
         yield _Section("Notices", list(audit.notices))
 
@@ -124,7 +129,7 @@ def _starts(workflow: WorkflowAudit) -> str:
         parts.append(f"{tasks.carried:,} with carried state")
     if tasks.unchecked:
         parts.append(f"{tasks.unchecked:,} unchecked")
-    return ", ".join(parts)
+    return ", ".join(parts) + (f"; {counted(workflow.notes, 'note')}" if workflow.notes else "")
 
 
 def _state(use: ExceptionUse) -> str:
@@ -135,7 +140,8 @@ def _state(use: ExceptionUse) -> str:
 def _conclusion(audit: AuditResult) -> str:
     counts: Counter[Status] = Counter(item.status for workflow in audit.workflows for item in workflow.answers)
     tally = ", ".join(f"{count} {_words(status)}" for status, count in sorted(counts.items()))
-    return f"Reset contract on {audit.today}: {_words(audit.status)} (answers: {tally or 'none declared'})"
+    damaged = "; journal lines are damaged" if audit.damaged else ""
+    return f"Reset contract on {audit.today}: {_words(audit.status)} (answers: {tally or 'none declared'}{damaged})"
 
 
 def _words(status: str) -> str:

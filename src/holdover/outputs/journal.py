@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from holdover import health
-from holdover.errors import HoldoverError
+from holdover.errors import ConfigError
 from holdover.records import Record
 
 if sys.platform != "win32":
@@ -53,9 +53,9 @@ class Journal:
                 self.path = self.path.resolve()  # rotate the file itself, not a link to it
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            raise HoldoverError(f"cannot write the journal {path}: {cause}") from None
+            raise ConfigError(f"cannot write the journal {path}: {cause}") from None
         if head[:1] not in (b"", b"{"):
-            raise HoldoverError(f"cannot write the journal {path}: the file exists and is not a journal")
+            raise ConfigError(f"cannot write the journal {path}: the file exists and is not a journal")
 
     def write(self, record: Record) -> None:
         """Appends one record. A failure is counted and logged, never raised."""

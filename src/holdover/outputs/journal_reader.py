@@ -1,22 +1,27 @@
 """Reads journals as a stream."""
 
+import heapq
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
+from holdover.contract.recent import Seen
 from holdover.errors import HoldoverError
 from holdover.outputs.journal import PADDING, rotated
 from holdover.outputs.text import counted
-from holdover.records import FORMAT_VERSION, Record
+from holdover.records import FLOWS, FORMAT_VERSION, Finding, Record
 
 _LONGEST_LINE = 16 * 1024 * 1024
 _PROGRESS_LINES = 4096
 _MOST_FOREIGN_LINES = 100
+_MOST_OPEN = 100
 _RECORD_START = b'{"type":"'
 _decode: Callable[[bytes], Record] = msgspec.json.Decoder(Record).decode
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -33,12 +38,18 @@ def read_journals(
     on_notice: Callable[[str], None],
     on_progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[Record]:
-    """The records of each journal, its rotated files first. No file is read twice.
+    """The records of the journals and their rotated files. One that is in several journals comes once.
 
     `on_notice` hears of the lines that were skipped, and `on_progress` of the bytes read and their total.
     """
+    seen = Seen()
     try:
-        yield from _read_all([Path(path) for path in paths], on_notice, on_progress or (lambda done, total: None))
+        journals = _journals([Path(path) for path in paths], on_notice, on_progress or (lambda done, total: None))
+        for first in range(0, len(journals), _MOST_OPEN):
+            # Merged by time, the copies of a record come close together, however long the journals are.
+            for record in heapq.merge(*journals[first : first + _MOST_OPEN], key=attrgetter("time")):
+                if seen.is_new(hash(record)):
+                    yield record
     except OSError as error:
         raise HoldoverError(f"cannot read the journal {error.filename or ''}: {error.strerror}") from None
 
@@ -55,9 +66,9 @@ def _older(path: Path) -> list[Path]:
     return []
 
 
-def _read_all(
+def _journals(
     paths: list[Path], on_notice: Callable[[str], None], on_progress: Callable[[int, int], None]
-) -> Iterator[Record]:
+) -> list[Iterator[Record]]:
     statuses = [os.stat(file) for path in paths for file in journal_files(path) or [path]]
     total = sum({(status.st_dev, status.st_ino): status.st_size for status in statuses}.values())
     done = 0
@@ -68,15 +79,16 @@ def _read_all(
         on_progress(done, max(done, total))
 
     seen = set()
-    older = {file for path in paths for file in _older(path)}
-    for path in paths:
-        if Path(os.path.realpath(path)) in older:
-            continue
+
+    def records(path: Path) -> Iterator[Record]:
         for name, file in _opened(path):
             status = os.fstat(file.fileno())
             if (identity := (status.st_dev, status.st_ino)) not in seen:
                 seen.add(identity)
                 yield from _read(name, file, on_notice, advance)
+
+    older = {file for path in paths for file in _older(path)}
+    return [records(path) for path in paths if Path(os.path.realpath(path)) not in older]
 
 
 def _opened(path: Path) -> Iterator[tuple[Path, BinaryIO]]:
@@ -123,6 +135,7 @@ def _read(
                 continue
         if record.v != FORMAT_VERSION:
             _require_known(path, record.v)
+            record = _from_format_1(record)
         any_record = True
         yield record
     if not any_record and (foreign or skipped > 1):
@@ -134,9 +147,17 @@ def _read(
         on_notice(f"{path}: skipped the last line, which is cut short (a crash, a full disk or a write in progress)")
 
 
+def _from_format_1(record: Record) -> Record:
+    """Fills in what the older fields imply. They do not say whether carried state was kept or only changed."""
+    if isinstance(record, Finding) and record.kind in FLOWS:
+        written = record.written and replace(record.written, tokens=record.wasted_tokens)
+        return replace(record, evidence="flowed", written=written)
+    return record
+
+
 def _require_known(path: Path, version: int) -> None:
     if version > FORMAT_VERSION:
         raise HoldoverError(
-            f"{path} has records of format version {version}, and this holdover reads version {FORMAT_VERSION}: "
+            f"{path} has records of format version {version}, and this holdover reads up to {FORMAT_VERSION}: "
             "upgrade holdover"
         )

@@ -40,14 +40,14 @@ def _open_gate(config: pytest.Config, *, asked: bool) -> None:
     except (TypeError, ValueError) as error:
         raise pytest.UsageError(f"holdover: the ini option must be true or false: {error}") from None
     if asked:
-        from holdover.pytest_plugin.gate import Gate
+        from holdover.pytest_plugin.hooks import Hooks
 
-        config.pluginmanager.register(Gate(config), _GATE)
+        config.pluginmanager.register(Hooks(config), _GATE)
 
 
 @pytest.fixture
 def holdover_findings(request: pytest.FixtureRequest) -> Iterator[Findings]:
-    """This test's findings so far. Those that the test reads or expects do not fail it."""
+    """This test's findings so far, without the notes. Those that the test reads or expects do not fail it."""
     from holdover.pytest_plugin.watch import Watch
 
     gate = request.config.pluginmanager.get_plugin(_GATE)

@@ -1,50 +1,73 @@
 """The closing section of a pytest run, gathered from every test and every xdist worker."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from holdover.outputs import text
+from holdover.outputs.coverage import Coverage
+from holdover.outputs.gate import Gate, fails
 from holdover.outputs.text import counted, printable
-from holdover.records import Finding
+from holdover.records import Finding, Unchecked
 
 _MOST_TESTS_NAMED = 3
 
 
 class Verdict(Struct, kw_only=True):
-    """What was seen in one phase of a test, or outside all tests."""
+    """What was seen in one phase of a test, or outside all tests, in a form that xdist can send."""
 
-    runs: int
-    leaks: list[Finding]
-    allowed: int = 0
-    unwatched: bool = False
-    errors: int = 0
+    findings: list[Finding]  # that neither the test nor a marker has taken over
+    allowed: int
+    runs: dict[str, int]  # by workflow
+    unchecked_runs: int
+    skipped: list[tuple[Unchecked, int]]
+    gaps: list[str]
+
+    @classmethod
+    def of(cls, findings: list[Finding], allowed: int, coverage: Coverage) -> "Verdict":
+        return cls(
+            findings=findings,
+            allowed=allowed,
+            runs=dict(coverage.workflows),
+            unchecked_runs=coverage.unchecked_runs,
+            skipped=list(coverage.skipped.items()),
+            gaps=list(coverage.gaps),
+        )
+
+    def coverage(self) -> Coverage:
+        runs, skipped = Counter(self.runs), Counter(dict(self.skipped))
+        return Coverage(runs.total(), self.unchecked_runs, runs, skipped, dict.fromkeys(self.gaps))
 
 
 class Summary:
-    def __init__(self) -> None:
+    def __init__(self, gate: Gate) -> None:
+        self.gate = gate
         self.outside: list[Finding] = []
         self._leaks: list[Finding] = []
         self._tests: dict[str, dict[str, None]] = {}  # by cause
-        self._unwatched: dict[str, None] = {}
-        self._runs = self._allowed = self._errors = 0
+        self._unchecked: dict[str, None] = {}
+        self._allowed = 0
 
     def add_test(self, test: str, verdict: Verdict) -> None:
-        self._count(verdict)
-        self._leaks += verdict.leaks
-        for finding in verdict.leaks:
+        for finding in self._count(verdict):
+            self._leaks.append(finding)
             self._tests.setdefault(finding.cause_id, {})[test] = None
-        if verdict.unwatched:
-            self._unwatched[test] = None
+        if verdict.unchecked_runs or verdict.skipped or verdict.gaps:
+            self._unchecked[test] = None
 
     def add_rest(self, verdict: Verdict) -> None:
-        self._count(verdict)
-        self.outside += verdict.leaks
+        self.outside += self._count(verdict)
 
-    def _count(self, verdict: Verdict) -> None:
-        self._runs += verdict.runs
+    def _count(self, verdict: Verdict) -> list[Finding]:
         self._allowed += verdict.allowed
-        self._errors += verdict.errors
+        self.gate.coverage.merge(verdict.coverage())
+        for finding in verdict.findings:
+            self.gate.add(finding)
+        return self.leaks(verdict)
+
+    def leaks(self, verdict: Verdict) -> list[Finding]:
+        return [finding for finding in verdict.findings if fails(finding, self.gate.baseline)]
 
     def lines(self) -> Iterator[str]:
         for cause in text.root_causes(self._leaks):
@@ -53,23 +76,22 @@ class Summary:
         if self.outside:
             yield "This run fails, because state leaked outside any test, such as on import:"
             yield from map(text.block, text.root_causes(self.outside))
-        if self._unwatched:
-            yield f"not fully checked, because holdover was stopped: {_named(self._unwatched)}"
-        yield self._totals()
+        yield from self.gate.remarks()
+        yield from self.gate.coverage.lines()
+        if self._unchecked:
+            yield f"tests not fully checked: {_named(self._unchecked)}"
+        yield f"holdover: {self._totals()}"
 
     def _totals(self) -> str:
-        if not self._runs:
-            return "holdover: no workflow or agent ran, so nothing was checked"
-        causes = {finding.cause_id for finding in self._leaks + self.outside}
-        parts = [
-            counted(self._runs, "run"),
-            f"leaks with {counted(len(causes), 'root cause')}" if causes else "no leaks",
-        ]
+        gate = self.gate
+        if not (gate.coverage.runs or gate.leaks):
+            return "no workflow or agent ran, so nothing was checked"
+        found = ["no new leaks" if gate.known else "no leaks"]
+        if gate.causes:
+            found = [f"leaks with {counted(len(gate.causes), 'root cause')}"]
         if self._allowed:
-            parts.append(f"{counted(self._allowed, 'finding')} allowed by markers")
-        if self._errors:
-            parts.append(f"{counted(self._errors, 'error')} of its own")
-        return f"holdover: {', '.join(parts)}"
+            found.append(f"{counted(self._allowed, 'finding')} allowed by markers")
+        return gate.totals(*found)
 
 
 def _named(tests: dict[str, None]) -> str:

@@ -3,16 +3,21 @@
 import pytest
 
 from holdover import runtime
+from holdover.contract.baseline import baseline_file, load_baseline
+from holdover.contract.exceptions import Exceptions
 from holdover.contract.load import DEFAULT_FILE, load_settings, settings_file
 from holdover.errors import HoldoverError
-from holdover.pytest_plugin.findings import Findings
-from holdover.records import Finding, Record, RunRecord
+from holdover.outputs.coverage import Coverage
+from holdover.pytest_plugin.findings import Findings, allowing
+from holdover.records import Finding, Record, ResetRecord, RunRecord
 
 
 class Watch:
     def __init__(self, config: pytest.Config) -> None:
         self.findings = Findings(self._settle)
-        self.runs = 0
+        self._coverage = Coverage()
+        self._unchecked: list[Record] = []  # kept apart, since a marker may waive them
+        self._closed = False
         self._label: str | None = None
         self._heard: runtime.Runtime | None = None
         self._own: runtime.Runtime | None = None
@@ -20,6 +25,8 @@ class Watch:
         try:
             self.file = settings_file() or (beside_ini if beside_ini.exists() else None)
             self.settings = load_settings(self.file)
+            here = baseline_file(self.file)
+            self.baseline = load_baseline(here if self.file or here.exists() else baseline_file(beside_ini))
             self._start()
         except HoldoverError as error:
             raise pytest.UsageError(f"holdover: {error}") from None
@@ -35,8 +42,9 @@ class Watch:
         if active and active is not self._heard:
             self._heard = active
             active.listen(self._hear)
+            active.read_in_full()
         if active:
-            active.watcher.label = self._label
+            active.label_runs(self._label)
 
     @property
     def interrupted(self) -> bool:
@@ -47,7 +55,7 @@ class Watch:
         self._start()  # the last test may have called uninstrument()
         if self._heard:
             # Tests reuse literal texts and made-up service ids, so meeting one again proves nothing.
-            self._heard.watcher.forget_texts()
+            self._heard.forget_texts()
 
     def end(self) -> None:
         self._label = None
@@ -55,15 +63,29 @@ class Watch:
 
     def close(self) -> None:
         self.end()
-        if self._heard:
-            self._heard.outputs.listeners.remove(self._hear)
+        self._closed = True
         if self._own and runtime.active() is self._own:
             runtime.stop()
 
+    def take_coverage(self, allowed_paths: list[str]) -> Coverage:
+        """What was checked since the last call."""
+        coverage, self._coverage = self._coverage, Coverage()
+        unchecked, self._unchecked = self._unchecked, []
+        if unchecked:
+            markers = Exceptions(allowing(allowed_paths), complete=False)
+            for record in filter(None, map(markers.applied, unchecked)):
+                coverage.add(record)
+        return coverage
+
     def _hear(self, record: Record) -> None:
-        self.runs += isinstance(record, RunRecord)
+        if self._closed:  # the runtime is the program's own, and goes on
+            return
         if isinstance(record, Finding):
             self.findings.add(record)
+        elif isinstance(record, RunRecord | ResetRecord) and record.unchecked:
+            self._unchecked.append(record)
+        else:
+            self._coverage.add(record)
 
     def _settle(self) -> None:
         if self._heard:

@@ -2,19 +2,31 @@
 
 import asyncio
 import gc
+from collections.abc import Callable
+from functools import partial
 
 from opentelemetry import baggage, context
 
-from holdover.detect.watcher import Watcher
+from holdover.contract.model import Settings
 from holdover.errors import LeakError
 from holdover.framework.isolation import answers, state_search
 from holdover.framework.isolation.target import Target, explain
 from holdover.framework.isolation.tasks import Ledger, Step, Task, current_task
+from holdover.records import Unchecked
 
 
 class Experiment:
-    def __init__(self, target: Target, ledger: Ledger, watcher: Watcher, *, tasks: int, timeout: float) -> None:
-        self._target, self._ledger, self._watcher = target, ledger, watcher
+    def __init__(
+        self,
+        target: Target,
+        ledger: Ledger,
+        settings: Settings,
+        label_runs: Callable[[str], None],
+        *,
+        tasks: int,
+        timeout: float,
+    ) -> None:
+        self._target, self._ledger, self._settings, self._label_runs = target, ledger, settings, label_runs
         self._count, self._timeout = tasks, timeout
         self.trials: list[str] = []
         self.undriven: dict[str, str] = {}  # trial: why
@@ -44,7 +56,7 @@ class Experiment:
 
     def _begin(self, trial: str) -> None:
         self.trials.append(trial)
-        self._watcher.label = label(trial)
+        self._label_runs(label(trial))
 
     async def _task(self, *, fails_at: tuple[Step, int] | None = None, **how: bool) -> Task:
         task = self._ledger.new_task(self.trials[-1], fails_at)
@@ -53,7 +65,7 @@ class Experiment:
 
     async def _drive(self, task: Task, *, overlapping: bool = False, **how: bool) -> None:
         current_task.set(task)
-        context.attach(baggage.set_baggage(self._watcher.settings.tenant_key, task.tenant))
+        context.attach(baggage.set_baggage(self._settings.tenant_key, task.tenant))
         limit = asyncio.timeout(self._timeout)
         try:
             async with limit:
@@ -73,9 +85,10 @@ class Experiment:
 
     def _conclude(self, first: Task) -> None:
         ledger, root = self._ledger, first.roots[0]
-        for sighting in state_search.search(ledger):
-            if not self._watcher.settings.allowance(getattr(root, "name", None) or "", sighting.place):
-                ledger.sightings[sighting] = None
+        allowed = partial(self._settings.allowance, self._ledger.workflow)
+        sightings, too_large = state_search.search(ledger)
+        ledger.sightings |= {sighting: None for sighting in sightings if not allowed(sighting.place)}
+        ledger.skipped += [Unchecked("too-large", path) for path in too_large if not allowed(path)]
         if missed := sorted({executor.id for executor in answers.executors(root)} - ledger.reached):
             ledger.note(f"no task reached {', '.join(missed)}; another --input may")
         if not first.echoed and not ledger.sightings:

@@ -9,10 +9,12 @@ from typing import Any
 from holdover.framework.isolation.tasks import Ledger, Sighting, Task
 from holdover.state.shapes import ATOM_IDS, Form, shape_of
 
-_MOST_OBJECTS = 200_000
+_MOST_OBJECTS = 2_000_000
 
 
-def search(ledger: Ledger) -> list[Sighting]:
+def search(ledger: Ledger) -> tuple[list[Sighting], list[str]]:
+    """Also returns the paths that were too large to search."""
+    too_large: list[tuple[str, tuple[int, ...]]] = []
     reached: dict[int, tuple[Task, object]] = {}  # the objects are kept, so that no address is reused
     shared: set[int] = set()
     found: list[tuple[Sighting, tuple[int, ...]]] = []
@@ -26,16 +28,17 @@ def search(ledger: Ledger) -> list[Sighting]:
                     shared.add(id(value))
             elif id(type(value)) not in ATOM_IDS:
                 reached[id(value)] = (task, value)
-                if len(queue) > _MOST_OBJECTS:
-                    ledger.note(f"only the first {_MOST_OBJECTS:,} objects of state were searched for canaries")
+                inside, parts = (*above, id(value)), _parts(value)
+                if len(queue) + len(parts) > _MOST_OBJECTS:
+                    too_large.append((path, inside))
                     continue
                 # Two names, the executor's and its field's, are the program's own words; deeper keys may be data.
-                inside = (*above, id(value))
                 queue += [
                     (part, f"{path}.{name}".lstrip(".") if name and len(above) < 2 else path, inside)
-                    for name, part in _parts(value)
+                    for name, part in parts
                 ]
-    return [sighting for sighting, above in found if shared.isdisjoint(above)]
+    sightings = [sighting for sighting, above in found if shared.isdisjoint(above)]
+    return sightings, [path for path, above in too_large if shared.isdisjoint(above)]
 
 
 def _parts(value: object) -> list[tuple[Any, Any]]:

@@ -46,10 +46,15 @@ def _is_programs(frame: FrameType) -> bool:
     return is_program(module) and not module.startswith("holdover.")
 
 
-def load(name: str) -> Any:
+def _parts(name: str) -> tuple[str, str]:
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:
         raise HoldoverError(f"expected module:name, such as app:workflow, and got {name}")
+    return module, attribute
+
+
+def load(name: str) -> Any:
+    module, attribute = _parts(name)
     sys.path.insert(0, os.getcwd())
     if module.endswith(".py"):
         sys.path.insert(0, str(Path(module).absolute().parent))
@@ -62,6 +67,13 @@ def load(name: str) -> Any:
     if not (_runs(found) or callable(found) or hasattr(found, "build")):
         raise HoldoverError(f"{name} is a {type(found).__name__}, not a workflow, an agent or a factory")
     return found
+
+
+def file_of(name: str) -> Path | None:
+    """Where a name that has been loaded came from."""
+    module, _ = _parts(name)
+    file = module if module.endswith(".py") else getattr(sys.modules.get(module), "__file__", None)
+    return Path(file) if file else None
 
 
 def _runs(value: object) -> bool:

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from holdover.records import Unchecked
+
 _CANARY = re.compile("canary[0-9a-f]{8}")
 
 Step = Literal["model call", "handler"]
@@ -62,6 +64,8 @@ class Ledger:
         self.sightings: dict[Sighting, None] = {}
         self.notes: dict[str, None] = {}
         self.reached: set[str] = set()
+        self.skipped: list[Unchecked] = []
+        self.workflow = ""  # the name by which the contract knows what is checked
 
     def new_task(self, trial: str, fails_at: tuple[Step, int] | None = None) -> Task:
         task = Task(len(self.tasks) + 1, trial, fails_at)

@@ -11,30 +11,32 @@ import pytest
 
 from holdover import health
 from holdover.outputs import text
+from holdover.outputs.coverage import STOPPED, Coverage
+from holdover.outputs.gate import Gate
 from holdover.pytest_plugin import ALLOW_MARKER
 from holdover.pytest_plugin.findings import at_paths
 from holdover.pytest_plugin.summary import Summary, Verdict
 from holdover.pytest_plugin.watch import Watch
-from holdover.records import Finding
+from holdover.records import EXIT_UNCHECKED, Finding
 
 Phase = Generator[None, None, None]
 
-_TITLES = tuple(f"holdover: {headline}" for headline in text.HEADLINES.values())
+_RUNS_NO_TEST = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
-class Gate:
+class Hooks:
     def __init__(self, config: pytest.Config) -> None:
         self.watch = Watch(config)
         config.add_cleanup(self.watch.close)
         health.logger.addFilter(self._is_news)
         config.add_cleanup(partial(health.logger.removeFilter, self._is_news))
-        self._summary = Summary()
-        self._outside: list[Finding] = []
+        self._summary = Summary(Gate(self.watch.settings, self.watch.baseline))
+        self._outside: list[Verdict] = []
         self._verdict: Verdict | None = None
 
     def _is_news(self, record: logging.LogRecord) -> bool:
-        """A test's report shows its findings, so its captured log need not."""
-        return not record.getMessage().startswith(_TITLES)
+        """A test's report shows its findings, so its captured log need not. Only they take several lines."""
+        return "\n" not in record.getMessage()
 
     def pytest_report_header(self) -> str:
         if self.watch.settings.disabled:
@@ -43,7 +45,7 @@ class Gate:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Phase:
-        self._outside += self.watch.findings.take_unjudged()
+        self._keep_outside()
         self.watch.begin(item.nodeid)
         try:
             yield
@@ -76,14 +78,26 @@ class Gate:
             pytest.fail(_blocks(leaks), pytrace=False)
 
     def _judge(self, item: pytest.Item, *, unwatched: bool = False) -> list[Finding]:
-        leaks = found = self.watch.findings.take_unjudged()
-        if found:
-            with suppress(pytest.fail.Exception):  # a bad marker, which set-up has reported
-                leaks = _not_allowed(found, _allowed_paths(item))
-        runs, self.watch.runs = self.watch.runs, 0
-        if runs or found or unwatched:
-            self._verdict = Verdict(runs=runs, leaks=leaks, allowed=len(found) - len(leaks), unwatched=unwatched)
-        return leaks
+        paths = []
+        with suppress(pytest.fail.Exception):  # a bad marker, which set-up has reported
+            paths = _allowed_paths(item)
+        self._verdict = self._take(paths, STOPPED if unwatched else None)
+        return self._summary.leaks(self._verdict) if self._verdict else []
+
+    def _keep_outside(self) -> None:
+        if verdict := self._take([]):
+            self._outside.append(verdict)
+
+    def _take(self, allowed_paths: list[str], gap: str | None = None) -> Verdict | None:
+        """What has been seen since the last call, if anything."""
+        found, notes = self.watch.findings.take_unjudged(), self.watch.findings.take_notes()
+        coverage = self.watch.take_coverage(allowed_paths)
+        if gap:
+            coverage.gap(gap)
+        if not (found or notes or coverage.runs or coverage.skipped or gap):
+            return None
+        rest = _not_allowed(found, allowed_paths) if found else []
+        return Verdict.of(rest + notes, len(found) - len(rest), coverage)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
@@ -91,7 +105,7 @@ class Gate:
         verdict, self._verdict = self._verdict, None
         if verdict:
             report.holdover = msgspec.to_builtins(verdict)  # xdist sends a report's attributes to the controller
-            blocks = _blocks(verdict.leaks)
+            blocks = _blocks(self._summary.leaks(verdict))
             if blocks and blocks not in report.longreprtext:  # the test failed by itself
                 section = ("holdover: this test also leaked", blocks)
                 if hasattr(report.longrepr, "addsection"):
@@ -106,17 +120,24 @@ class Gate:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        if sent := getattr(node, "workeroutput", {}).get("holdover"):
+        for sent in getattr(node, "workeroutput", {}).get("holdover", ()):
             self._summary.add_rest(msgspec.convert(sent, Verdict))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        leaks = self._outside + self.watch.findings.take_unjudged()
-        rest = Verdict(runs=self.watch.runs, leaks=leaks, errors=health.errors.total() + len(health.missing_hooks))
-        self._summary.add_rest(rest)
+        self._keep_outside()
+        own = Coverage()
+        own.add_health()
+        self._outside.append(Verdict.of([], 0, own))
+        for verdict in self._outside:
+            self._summary.add_rest(verdict)
         if hasattr(session.config, "workeroutput"):
-            session.config.workeroutput["holdover"] = msgspec.to_builtins(rest)
-        elif self._summary.outside and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            session.config.workeroutput["holdover"] = msgspec.to_builtins(self._outside)
+        elif session.exitstatus == pytest.ExitCode.OK:
+            ran_tests = not any(session.config.getoption(name, False) for name in _RUNS_NO_TEST)
+            if self._summary.outside:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            elif ran_tests and not self._summary.gate.coverage.complete:
+                session.exitstatus = EXIT_UNCHECKED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.watch.settings.disabled:
