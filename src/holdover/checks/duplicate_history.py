@@ -102,9 +102,12 @@ class _Copies:
         ]
 
     def repeat(self) -> _Repeat | None:
+        """All the spare copies, if there is a pair of texts that is there twice, or one text that is enough."""
         found = {key: repeat for key, places in self._places.items() if (repeat := self._explain(key, places))}
+        pairs = Counter(pairwise(filter(self._texts.get, self._keys)))
+        paired = {key for (key, after), copies in pairs.items() if copies > 1 and after != key and after in found}
         for key, repeat in found.items():
-            if self._stands_alone(key, repeat) or self._has_neighbour(key, found):
+            if key in paired or self._stands_alone(key, repeat):
                 copies, characters = zip(*(each[2:] for each in found.values()), strict=True)
                 return repeat._replace(copies=sum(copies), characters=sum(characters))
         return None
@@ -152,15 +155,10 @@ class _Copies:
             return False
         if repeat.code in ("context", "framework"):
             return True
-        if repeat.code == "stored" and self._pieces[places[0]].role == "user":  # agents on one session each save it
+        if repeat.code == "stored":  # each agent on a session saves its question, and a cache gives a reply again
             return any(first + 1 == second for first, second in pairwise(places))
         # A provider may recall one message, or have a stock sentence in common with another.
         return key in self._times and not any(self._pieces[at].is_reference for at in places)
-
-    def _has_neighbour(self, key: int, found: dict[int, _Repeat]) -> bool:
-        """Whether two copies of it are followed by copies of one other repeated text."""
-        following = Counter(self._keys[at + 1] for at in self._places[key] if at + 1 < len(self._keys))
-        return any(copies > 1 and other != key and other in found for other, copies in following.items())
 
 
 def _route(first: str, second: str) -> str:
