@@ -5,7 +5,7 @@ from opentelemetry.sdk._logs import LoggerProvider
 from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
 from opentelemetry.sdk.metrics import MeterProvider
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
-from report.made_records import finding, reset, run
+from report.made_records import finding, reset, run, side
 
 from holdover.outputs import events
 from holdover.outputs.metrics import PREFIX, metrics_for
@@ -74,3 +74,13 @@ def test_an_event_has_its_level_and_evidence(severity, level):
     assert sent.severity_number.name == level
     assert (sent.attributes["holdover.evidence"], sent.attributes["holdover.score"]) == ("kept", 31)
     assert "holdover.evidence" not in event(finding(0, 1)).attributes
+
+
+def test_an_event_names_both_owners_and_says_that_a_leak_was_stopped():
+    sides = {"written": side(0, tenant="north", user="ann"), "inherited": side(1, tenant="south")}
+    leak = finding(0, 1, kind="prompt-leak", blocked=True, **sides)
+    sent = event(leak)
+    assert "stopped" in sent.body
+    owners = [sent.attributes[f"holdover.{name}"] for name in ("written.tenant", "written.user", "tenant")]
+    assert owners == ["north", "ann", "south"]
+    assert "north" not in str(measured(leak))

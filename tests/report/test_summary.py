@@ -73,6 +73,33 @@ def test_the_line_starts_at_a_writer_that_is_long_gone_unfinished_or_unknown():
     assert arrows([finding(1, 1, kind="failed-reset"), run(1)]) == []
 
 
+def test_the_timeline_has_the_leak_that_the_card_names():
+    nameless = [record for n in range(1, 9) for record in (finding(n - 1, n, severity="critical"), run(n))]
+    records = [*nameless, run(9), finding(9, 10, severity="critical", crossed_tenants=True), run(10)]
+    assert report_of(records).summary.causes()[0].worst.inherited.run == "r10"
+    assert ("r9", "r10") in arrows(records)
+
+
+def test_a_workflow_that_leaks_late_keeps_its_earlier_runs():
+    clean = [run(n, workflow=f"w{n}") for n in range(150)]
+    summary = report_of([*clean, finding(149, 150, workflow="w149"), run(150, workflow="w149")]).summary
+    assert (len(summary.workflows()), summary.workflows()[0].runs) == (150, {"clean": 1, "warning": 1})
+
+
+@given(st.sets(st.builds("{}{}{}".format, *[st.sampled_from(["", "a", "b", "x" * 30, "語" * 30])] * 3)))
+def test_different_executors_get_different_labels(names):
+    labels = [node.label for node in lay_out(Graph(tuple(names), ()), ()).nodes[:40]]
+    assert len(set(labels)) == len(labels)
+    assert all(len(label) < 30 for label in labels)
+
+
+def test_a_label_keeps_the_part_that_differs():
+    names = [f"customer_support_pipeline_{part}_review_stage_executor" for part in ("east", "west")]
+    east, west = lay_out(Graph(tuple(names), ()), ()).nodes
+    assert "east" in east.label
+    assert "west" in west.label
+
+
 def test_the_graph_that_leaked_outlasts_a_later_one():
     records = [*one_leak(), run(2, graph=Graph(("other",), ()))]
     assert report_of(records).summary.workflows()[0].graph == GRAPH

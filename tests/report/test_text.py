@@ -3,14 +3,18 @@
 from typing import get_args
 
 import pytest
-from report.made_records import finding
+from report.made_records import finding, replans, run, side
 
 from holdover.outputs import text
-from holdover.records import Lowered, Reason, Unchecked
+from holdover.records import FLOWS, Lowered, Reason, Unchecked, Waste
 
 
-def block(*findings):
-    return text.block(text.root_causes(findings)[0])
+def block(*records, **options):
+    return text.block(text.root_causes(records)[0], **options)
+
+
+def row(label, *records):
+    return next((line[13:] for line in block(*records).splitlines() if line[:13].strip() == label), None)
 
 
 def test_evidence_is_shown_where_the_record_has_it():
@@ -46,3 +50,87 @@ def test_unchecked_lines_put_faults_and_frequent_paths_first():
     assert store == "the shared store gave no answer (1 time)"
     assert deferred.startswith("p8, p7, p6, p5, p4, p3, and 2 more: ")
     assert text.unchecked_lines({}) == []
+
+
+def test_the_line_that_wrote_is_shown_once_with_its_code():
+    wrote = {"line": "app.py:12", "code": "self.seen.append(text)"}
+    shown = block(finding(0, 1, **wrote), finding(0, 1, kind="prompt-leak", **wrote), finding(0, 1, path="other"))
+    assert shown.count("app.py:12     self.seen.append(text)") == 1
+
+
+@pytest.mark.parametrize("kind", FLOWS)
+def test_a_blocked_leak_says_that_it_was_stopped(kind):
+    leak = {"kind": kind, "evidence": "flowed", "detail": "about 36 tokens reached the model in writer"}
+    stopped = finding(0, 1, blocked=True, **leak)
+    assert "stopped" in block(stopped).splitlines()[0]
+    assert not any(words in block(stopped) for words in ("reached", "went to", "got through"))
+    mixed = block(stopped, finding(0, 2, **leak))
+    assert "stopped" not in mixed.splitlines()[0]
+    assert "1 finding blocked, but 1 leak got through" in mixed
+
+
+@pytest.mark.parametrize(
+    ("writer", "heir", "words"),
+    [
+        ((None, None), (None, None), "tenant unknown"),
+        (("north", None), (None, None), "tenant unknown (tenant north)"),
+        (("north", None), ("north", "bob"), "for the same tenant (tenant north)"),
+        (("north", "ann"), ("south", "ann"), "for another tenant (tenant north / user ann)"),
+        (("north", "ann"), ("north", "bob"), "for another user of the same tenant (tenant north / user ann)"),
+        (("north", "ann"), ("north", "ann"), "for the same user of the same tenant (tenant north / user ann)"),
+        ((None, "ann"), (None, "bob"), "for another user, tenant unknown (user ann)"),
+    ],
+)
+def test_the_two_owners_are_named_and_compared(writer, heir, words):
+    written, inherited = (side(n, tenant=tenant, user=user) for n, (tenant, user) in enumerate((writer, heir)))
+    leak = finding(0, 1, written=written, inherited=inherited)
+    assert row("written", leak).endswith(f"earlier, {words}")
+    assert all(name in row("inherited", leak) for name in heir if name)
+
+
+def test_further_owners_are_counted():
+    others = (side(5, tenant="east"), side(6, tenant="east"), side(7))
+    assert row("also", finding(0, 1, also_written=others)) == "data of 3 further tasks (tenant east)"
+
+
+def test_the_allow_hint_has_every_path_that_an_exception_covers():
+    kept = [finding(0, 1, path=f"p{n}", severity="critical", evidence="kept") for n in range(9)]
+    never = [
+        finding(0, 1, path="sent", kind="prompt-leak", severity="critical", evidence="flowed"),
+        finding(0, 1, path="contract.reset", kind="contract-breach"),
+    ]
+    hint = row("allow", *kept, *never, finding(0, 1, path="own", kind="prompt-leak", evidence="flowed"))
+    assert "[[allow]]" in hint
+    assert hint.split('"')[1::2] == [*(f"p{n}" for n in range(9)), "own"]
+    assert row("allow", *never) is None
+
+
+def test_every_path_is_listed_on_request():
+    findings = [finding(0, 1, path=f"p{n}") for n in range(9)]
+    assert "and 3 more" in block(*findings)
+    assert block(*findings, every_path=True).count("2 items") == 9
+
+
+def test_figures_are_the_whole_runs():
+    growth = finding(
+        None, 1, kind="token-growth", detail="114 input tokens grew to 382 over 2 replans", wasted_tokens=268
+    )
+    ended = run(1, replan_calls=replans(writer=range(114, 1455, 134)), wasted=(Waste("token-growth", "reused", 7360),))
+    assert row("wasted", growth) == "about 268 input tokens"
+    assert row("wasted", growth, ended) == "about 7,360 input tokens"
+    assert row("path", growth, ended).endswith("114 input tokens grew to 1,454 over 10 replans")
+
+
+def test_figures_are_those_of_the_pair_that_is_named():
+    def leak(heir, tokens, **changes):
+        return [
+            finding(0, heir, detail=f"{heir} messages"),
+            finding(0, heir, kind="prompt-leak", detail=f"{tokens} tokens", wasted_tokens=tokens, **changes),
+            run(heir),
+        ]
+
+    records = [finding(0, 1, path="early"), *leak(1, 38), *leak(2, 468, severity="critical"), *leak(3, 5)]
+    assert row("inherited", *records).startswith("run r2")
+    assert "writer.seen     2 messages; 468 tokens\n" in block(*records)
+    assert "early     2 items (in run r1)" in block(*records)
+    assert row("wasted", *records) == "about 511 input tokens in all runs, 468 in run r2"

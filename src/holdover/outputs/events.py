@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 from typing import Any
 
-from holdover.outputs.text import HEADLINES
+from holdover.outputs.facts import detail, headline
 from holdover.records import Finding
 
 EVENT_NAME = "holdover.finding"
@@ -28,14 +28,21 @@ def emit(provider: Any, finding: Finding) -> None:
         "score": finding.score,
         "workflow": finding.workflow,
         "path": finding.path,
-        "detail": finding.detail,
+        "detail": detail(finding),
+        "line": finding.line,
+        "blocked": finding.blocked,
         "cause_id": finding.cause_id,
         "cause": finding.cause,
         "fix": finding.fix,
         "executor": finding.executor,
         "run": finding.inherited.run,
+        "tenant": finding.inherited.tenant,
+        "user": finding.inherited.user,
         "written.run": written and written.run,
         "written.executor": written and written.executor,
+        "written.tenant": written and written.tenant,
+        "written.user": written and written.user,
+        "also_written": len(finding.also_written),
         "crossed_tenants": finding.crossed_tenants,
         "wasted_tokens": finding.wasted_tokens,
     }
@@ -44,6 +51,6 @@ def emit(provider: Any, finding: Finding) -> None:
         event_name=EVENT_NAME,
         severity_number=api.SeverityNumber[_LEVELS[finding.severity]],
         severity_text=finding.severity,
-        body=HEADLINES[finding.kind],
+        body=headline(finding),
         attributes={f"holdover.{name}": value for name, value in attributes.items() if value is not None},
     )

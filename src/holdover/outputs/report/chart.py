@@ -21,6 +21,7 @@ class Series(NamedTuple):
     agent: str
     points: list[Point]
     estimated: bool
+    tokens: dict[int, int]  # by replan
 
 
 class Tick(NamedTuple):
@@ -36,6 +37,10 @@ class Chart(NamedTuple):
     replan_ticks: list[Tick]
     token_ticks: list[Tick]
     agents_left_out: int
+
+    @property
+    def replans(self) -> list[int]:
+        return sorted({replan for series in self.series for replan in series.tokens})
 
 
 def growth(record: RunRecord) -> int:
@@ -62,6 +67,7 @@ def draw_chart(record: RunRecord) -> Chart:
             calls[0].agent,
             [Point(call, x(call.replan), y(call.input_tokens)) for call in calls],
             any(call.estimated for call in calls),
+            {call.replan: call.input_tokens for call in calls},
         )
         for calls in drawn
     ]

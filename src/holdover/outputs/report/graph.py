@@ -1,15 +1,14 @@
 """Lays out a workflow's graph from top to bottom, in layers."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-from holdover.outputs.text import printable
+from holdover.outputs.report.labels import columns, short_labels
 from holdover.records import Graph
 
 _MOST_EXECUTORS = 40
@@ -58,7 +57,7 @@ def lay_out(graph: Graph, marked: Collection[str]) -> Layout:
     every_edge = list(dict.fromkeys(graph.edges))
     every_name = list(dict.fromkeys([*graph.executors, *(name for edge in every_edge for name in edge)]))
     names = _nearest(every_name, every_edge, marked)
-    nodes = {name: _node(name) for name in names}
+    nodes = {name: _node(name, label) for name, label in short_labels(names, _MOST_COLUMNS).items()}
     pairs = [edge for edge in every_edge if edge[0] in nodes and edge[1] in nodes][:_MOST_EDGES]
     downward = _downward(names, pairs)
     depths = _depths(names, downward)
@@ -131,13 +130,8 @@ def _depths(names: list[str], downward: list[Pair]) -> dict[str, int]:
     return depths
 
 
-def _node(name: str) -> Node:
-    text = printable(name)
-    ends = list(accumulate(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text))
-    columns = ends[-1] if ends else 0
-    if columns > _MOST_COLUMNS:
-        text, columns = text[: sum(end < _MOST_COLUMNS for end in ends)] + "…", _MOST_COLUMNS
-    return Node(name, text, max(64, columns * _COLUMN_WIDTH + 26))
+def _node(name: str, label: str) -> Node:
+    return Node(name, label, max(64, columns(label) * _COLUMN_WIDTH + 26))
 
 
 def _place(layers: list[list[Node]]) -> float:

@@ -4,14 +4,15 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from holdover.outputs.causes import badness
+from holdover.outputs.report.labels import short_labels
 from holdover.outputs.report.runs import Run, RunIndex, Status, worse
-from holdover.outputs.text import badness
 from holdover.records import Finding, RunRecord, Side
 
 _USUAL_ROWS = 10
 _USUAL_LEAKS = 5
-_MOST_LEAKS = {"warning": 10, "critical": 16}  # warnings leave room for what is critical
-_MOST_SHOWN = 256
+_MOST_CAUSES = 16
+_MOST_COLUMNS = 32
 _MARGIN = 2.0
 
 
@@ -22,6 +23,7 @@ class Row:
     ended: float
     status: Status | None
     tenant: str | None
+    user: str | None
     record: RunRecord | None  # None for a run that is known only from a finding
     left: float = 0.0
     width: float = 0.0
@@ -41,37 +43,45 @@ class Drawing(NamedTuple):
     rows: list[Row]
     lines: list[Line]
 
+    def labels(self) -> dict[str, str]:
+        """For the names in the rows."""
+        named = ((row.tenant, row.user, row.record and row.record.workflow) for row in self.rows)
+        return short_labels((name for names in named for name in names if name), _MOST_COLUMNS)
+
 
 class Timeline:
-    """Keeps the first few leaks, one more for each further root cause, and the latest runs."""
+    """Keeps the first few leaks, the one that each root cause's card names, and the latest runs."""
 
     def __init__(self, index: RunIndex) -> None:
         self._index = index
-        self._leaks: dict[tuple[str, str], Finding] = {}
-        self._shown: set[tuple[str, str]] = set()
+        self._first: dict[tuple[str, str], Finding] = {}
+        self._worst: dict[str, Finding] = {}
         self._latest: deque[Run] = deque(maxlen=_USUAL_ROWS)
 
     def ended(self, run: Run) -> None:
         self._latest.append(run)
 
     def found(self, finding: Finding) -> None:
-        pair = (_row_key(finding.written or finding.inherited), _row_key(finding.inherited))
-        cause = (finding.cause_id, finding.severity)
-        if pair in self._leaks:
-            if badness(finding) > badness(self._leaks[pair]):
-                self._leaks[pair] = finding
-        elif len(self._leaks) < (_USUAL_LEAKS if cause in self._shown else _MOST_LEAKS[finding.severity]):
-            self._leaks[pair] = finding
-            for run in pair:
-                self._index.keep(run)
-        else:
-            return
-        if len(self._shown) < _MOST_SHOWN:
-            self._shown.add(cause)
+        pair = _pair(finding)
+        if pair not in self._first and len(self._first) < _USUAL_LEAKS:
+            self._first[pair] = self._kept(finding)
+        rival = self._worst.get(finding.cause_id)
+        if rival is None and len(self._worst) >= _MOST_CAUSES:
+            rival = min(reversed(self._worst.values()), key=badness)
+        if rival is None or badness(finding) > badness(rival):
+            if rival:
+                del self._worst[rival.cause_id]
+            self._worst[finding.cause_id] = self._kept(finding)
+
+    def _kept(self, finding: Finding) -> Finding:
+        for run in _pair(finding):
+            self._index.keep(run)
+        return finding
 
     def draw(self) -> Drawing:
-        rows = dict(sorted(self._rows().items(), key=lambda item: item[1].started))
-        crossings = {pair: finding for pair, finding in self._leaks.items() if pair[0] != pair[1]}
+        leaks = {_pair(each): each for each in sorted([*self._first.values(), *self._worst.values()], key=badness)}
+        rows = dict(sorted(self._rows(leaks).items(), key=lambda item: item[1].started))
+        crossings = {pair: finding for pair, finding in leaks.items() if pair[0] != pair[1]}
         # Runs of milliseconds lie hours apart, so the axis keeps the order of starts and ends, not their distance.
         events = sorted(
             event
@@ -95,9 +105,9 @@ class Timeline:
             lines.append(Line(finding, numbers[writer], from_x, numbers[heir], to_x))
         return Drawing(list(rows.values()), lines)
 
-    def _rows(self) -> dict[str, Row]:
+    def _rows(self, leaks: dict[tuple[str, str], Finding]) -> dict[str, Row]:
         rows: dict[str, Row] = {}
-        for (writer, heir), finding in self._leaks.items():
+        for (writer, heir), finding in leaks.items():
             rows[heir] = self._row(finding.inherited, worse(None, finding))
             if finding.written and writer not in rows:
                 rows[writer] = self._row(finding.written, None)
@@ -108,12 +118,17 @@ class Timeline:
 
     def _row(self, side: Side, status: Status | None) -> Row:
         run = self._index.kept[_row_key(side)]
-        return _row_of(run) if run else Row(side.run, side.time, side.time, status, side.tenant, None)
+        return _row_of(run) if run else Row(side.run, side.time, side.time, status, side.tenant, side.user, None)
 
 
 def _row_of(run: Run) -> Row:
     record = run.record
-    return Row(record.run, record.started, max(record.started, record.time), run.status, record.tenant, record)
+    ended = max(record.started, record.time)
+    return Row(record.run, record.started, ended, run.status, record.tenant, record.user, record)
+
+
+def _pair(finding: Finding) -> tuple[str, str]:
+    return _row_key(finding.written or finding.inherited), _row_key(finding.inherited)
 
 
 def _row_key(side: Side) -> str:
