@@ -22,7 +22,8 @@ services:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
       - --web.enable-otlp-receiver
-      - --enable-feature=exemplar-storage
+      # Without the second, one delta metric costs the whole batch, with every other service's data in it.
+      - --enable-feature=exemplar-storage,otlp-deltatocumulative
       - --web.external-url=http://localhost:9090
       - --web.user-assets=/usr/share/holdover  # serves the runbooks under /user/docs/
     volumes:
@@ -60,7 +61,6 @@ services:
     image: grafana/grafana:13.1.3
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
-      GF_AUTH_ANONYMOUS_ORG_ROLE: Editor  # a Viewer may not open a trace
       GF_AUTH_BASIC_ENABLED: "false"
       GF_AUTH_DISABLE_LOGIN_FORM: "true"
       GF_ANALYTICS_REPORTING_ENABLED: "false"

@@ -9,6 +9,7 @@ from grafana_foundation_sdk.models.tempo import SearchTableType
 METRICS = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
 TRACES = style.DataSourceRef(type_val="tempo", uid="${traces}")
 TRACES_PANEL = 100  # the alerts' traces_url opens this panel
+TRACE_LINK = "/d/holdover-trace?var-traces=${traces}&var-trace=${__data.fields.traceIdHidden}"
 
 Colors = tuple[str, dict[float, str]]  # the base color, and the color from each value up
 NEUTRAL: Colors = "blue", {}
@@ -92,14 +93,25 @@ def history(
 
 
 def traces(title: str, description: str, query: str) -> table.Panel:
-    target = tempo.Dataquery().ref_id("A").query_type("traceql").query(query).limit(20)
+    """A table of spans. The data source's own links lead to Explore, which a Viewer may not open."""
+    link = model.DynamicConfigValue(id_val="links", value=[{"title": "Open the trace", "url": TRACE_LINK}])
     return (
         _panel(table.Panel(), title, description, "none", 24, 10)
         .id(TRACES_PANEL)
         .datasource(TRACES)
-        .with_target(target.table_type(SearchTableType.SPANS))
+        .with_target(_traceql(query).limit(20).table_type(SearchTableType.SPANS))
+        .override_by_name("spanID", [link])
         .no_value("No leaking trace was kept")
     )
+
+
+def one_trace(title: str, description: str, trace_id: str) -> dashboard.Panel:
+    panel = _panel(dashboard.Panel().type("traces"), title, description, "none", 24, 24)
+    return panel.datasource(TRACES).with_target(_traceql(trace_id))
+
+
+def _traceql(query: str) -> tempo.Dataquery:
+    return tempo.Dataquery().ref_id("A").query_type("traceql").query(query)
 
 
 def _panel(panel, title: str, description: str, unit: str, width: int, height: int):

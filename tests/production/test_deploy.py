@@ -1,5 +1,6 @@
 """The files of the monitoring stack are valid, and agree with each other."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -86,6 +87,16 @@ def test_every_address_is_a_port_that_its_service_listens_on():
     }
     [provider] = read_yaml("deploy/grafana/dashboards/holdover.yml")["providers"]
     assert f"./dashboards:{provider['options']['path']}:ro" in SERVICES["grafana"]["volumes"]
+
+
+def test_a_viewer_can_open_a_trace_from_the_table_and_from_an_exemplar():
+    board = json.loads((ROOT / "dashboards/trace.json").read_text())
+    variables = {variable["name"] for variable in board["templating"]["list"]}
+
+    assert SERVICES["grafana"]["environment"].get("GF_AUTH_ANONYMOUS_ORG_ROLE", "Viewer") == "Viewer"
+    for source in ("dashboards/leaks.json", "deploy/grafana/datasources/holdover.yml"):
+        [link] = re.findall(rf"/d/{board['uid']}\?\S+", (ROOT / source).read_text())
+        assert "trace" in set(re.findall(r"var-(\w+)", link)) & variables
 
 
 def test_the_demo_image_copies_files_that_exist_and_are_not_ignored():

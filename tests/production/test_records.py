@@ -1,39 +1,20 @@
 """What each record becomes in the metrics and the events."""
 
 import pytest
-from opentelemetry.sdk._logs import LoggerProvider
-from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
-from opentelemetry.sdk.metrics import MeterProvider
-from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from production.exported import event, points
 from report.made_records import finding, reset, run, side
 
-from holdover.outputs import events
-from holdover.outputs.metrics import PREFIX, metrics_for
+from holdover.outputs.metrics import PREFIX
 from holdover.records import Unchecked, Waste
 
 
 def measured(*records):
     """Each metric's values other than 0, by their labels after `workflow`."""
-    reader = InMemoryMetricReader()
-    metrics = metrics_for(MeterProvider([reader], shutdown_on_exit=False))
-    for record in records:
-        metrics.record(record)
-    [scope] = reader.get_metrics_data().resource_metrics[0].scope_metrics
     found = {
-        metric.name.removeprefix(PREFIX): {
-            tuple(point.attributes.values())[1:]: point.value for point in metric.data.data_points if point.value
-        }
-        for metric in scope.metrics
+        name.removeprefix(PREFIX): {tuple(point.attributes.values())[1:]: point.value for point in each if point.value}
+        for name, each in points(*records).items()
     }
     return {name: values for name, values in found.items() if values}
-
-
-def event(record):
-    exporter, provider = InMemoryLogRecordExporter(), LoggerProvider(shutdown_on_exit=False)
-    provider.add_log_record_processor(SimpleLogRecordProcessor(exporter))
-    events.emit(provider, record)
-    [sent] = exporter.get_finished_logs()
-    return sent.log_record
 
 
 def test_a_note_is_counted_but_crosses_no_tenant_and_wastes_nothing():

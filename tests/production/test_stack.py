@@ -41,12 +41,12 @@ def test_a_notification_links_to_its_runbook_and_its_traces(stack):
 
     runbook = stack.client.get(links["runbook_url"].replace("http://localhost:9090", stack.url))
     assert runbook.content == (ROOT / f"docs/findings/{alert['labels']['kind']}.md").read_bytes()
-    [traces] = [panel for panel in panels() if panel["datasource"]["type"] == "tempo"]
+    [traces] = [panel for panel in panels() if panel["title"] == "Latest leaking traces"]
     assert links["traces_url"].endswith(f"var-workflow=support&from=now-6h&to=now&viewPanel={traces['id']}")
     [span] = [s for s in stack.receiver.leaking_spans() if attributes(s)["holdover.workflow"] == "support"]
     wanted = {word.strip(",") for word in traces["targets"][0]["query"].replace("(", " ").split() if "span." in word}
     assert len(wanted) == 4
-    assert wanted <= {f"span.{name}" for name in attributes(span)}
+    assert wanted <= {f"span.{name}" for name, value in attributes(span).items() if isinstance(value, str | int)}
 
 
 def panels():

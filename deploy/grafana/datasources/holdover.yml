@@ -11,7 +11,9 @@ datasources:
       timeInterval: 60s  # OpenTelemetry's default export interval
       exemplarTraceIdDestinations:
         - name: trace_id
-          datasourceUid: tempo
+          # A dashboard, since a Viewer may not open Explore.
+          url: /d/holdover-trace?var-trace=$${__value.raw}
+          urlDisplayLabel: Open the trace
 
   - name: Tempo
     uid: tempo

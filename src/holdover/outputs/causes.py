@@ -4,6 +4,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from holdover.contract.exceptions import can_be_excused
 from holdover.records import FLOWS, SEVERITIES, Finding, Kind, Record, RunRecord, Severity
 
 # The worst kind among a cause's findings gives it its headline.
@@ -60,7 +61,7 @@ class RootCause:
         shown = self.examples.setdefault(place, finding)
         if run == self.worst.inherited.run and (worse or shown is not self.worst):
             self.examples[place] = finding
-        if finding.kind == "contract-breach" or (finding.kind in FLOWS and finding.severity == "critical"):
+        if finding.kind == "contract-breach" or not can_be_excused(finding):
             self._never_allowed.add(finding.path)
 
     @property

@@ -6,7 +6,7 @@ from holdover.outputs.causes import RootCause
 from holdover.outputs.words import counted, duration, first_few
 from holdover.records import Finding, Grade, Kind, Lowered, RunRecord, Side
 
-HEADLINES: dict[Kind, str] = {
+_HEADLINES: dict[Kind, str] = {
     "prompt-leak": "state from an earlier task reached the model",
     "output-leak": "a caller was given another task's data",
     "credential-leak": "a call used another task's credential",
@@ -39,7 +39,7 @@ _ONLY_A_NOTE: dict[Lowered | None, str] = {
 
 
 def headline(finding: Finding) -> str:
-    return (finding.blocked and _STOPPED.get(finding.kind)) or HEADLINES[finding.kind]
+    return (finding.blocked and _STOPPED.get(finding.kind)) or _HEADLINES[finding.kind]
 
 
 def details(cause: RootCause, findings: list[Finding]) -> str:

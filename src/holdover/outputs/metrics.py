@@ -15,7 +15,7 @@ from opentelemetry.context import Context
 from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
 from holdover import health
-from holdover.records import FLOWS, KINDS, SEVERITIES, Finding, Kind, Record, ResetRecord, RunRecord
+from holdover.records import FLOWS, KINDS, Finding, Kind, Record, ResetRecord, RunRecord
 
 PREFIX = "agent_framework.holdover."  # the framework's metric views drop every other prefix
 MOST_WORKFLOWS = 100
@@ -96,7 +96,7 @@ class Metrics:
             self._workflows.add(workflow)
             for kind in KINDS:
                 for evidence in _USUAL_EVIDENCE.get(kind, (_NO_EVIDENCE,)):
-                    for severity in SEVERITIES:
+                    for severity in ("warning", "critical"):
                         self._findings[workflow, kind, severity, evidence] = 0
         return workflow
 

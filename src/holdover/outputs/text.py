@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from holdover.contract.spelling import quoted
 from holdover.outputs.causes import RootCause, root_causes
-from holdover.outputs.facts import HEADLINES, details, facts, headline, source_lines, why_a_note
+from holdover.outputs.facts import details, facts, headline, source_lines, why_a_note
 from holdover.outputs.words import counted, first_few, printable
 from holdover.records import Reason, Unchecked
 
-__all__ = ["HEADLINES", "RootCause", "block", "counted", "printable", "root_causes", "unchecked_lines", "why_a_note"]
+__all__ = ["RootCause", "block", "counted", "printable", "root_causes", "unchecked_lines", "why_a_note"]
 
 # Worst first: a list that is cut short must not lose a fault to what is only put off.
 _UNREAD: dict[Reason, str] = {
