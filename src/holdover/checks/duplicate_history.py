@@ -97,17 +97,17 @@ class _Copies:
         self._unheard = [
             at
             for at, (key, piece) in enumerate(zip(keys, self._pieces, strict=True))
-            if key not in times and piece.role in ("user", "assistant") and not piece.with_call
+            if key not in times and self._texts.get(key) and piece.role in ("user", "assistant")
             if not piece.is_reference
         ]
 
     def repeat(self) -> _Repeat | None:
         """All the spare copies, if there is a pair of texts that is there twice, or one text that is enough."""
         found = {key: repeat for key, places in self._places.items() if (repeat := self._explain(key, places))}
-        pairs = Counter(pairwise(filter(self._texts.get, self._keys)))
-        paired = {key for (key, after), copies in pairs.items() if copies > 1 and after != key and after in found}
+        pairs = Counter(pairwise(key for key in self._keys if key in found or self._times.get(key)))
+        paired = {key: after for (key, after), copies in pairs.items() if copies > 1 and after in found}
         for key, repeat in found.items():
-            if key in paired or self._stands_alone(key, repeat):
+            if (key in paired and self._is_enough(key, paired[key], repeat)) or self._stands_alone(key, repeat):
                 copies, characters = zip(*(each[2:] for each in found.values()), strict=True)
                 return repeat._replace(copies=sum(copies), characters=sum(characters))
         return None
@@ -147,6 +147,10 @@ class _Copies:
         # Only compaction puts messages of its own among a history's.
         inserted = saved and any(histories[0] < at < histories[-1] and not pieces[at].history for at in places)
         return INPUT if inserted else None
+
+    def _is_enough(self, key: int, after: int, repeat: _Repeat) -> bool:
+        """Another process may have served "thanks" and "You're welcome" once more."""
+        return repeat.code != "stored" or len(self._texts[key]) + len(self._texts[after]) >= _LONG_EXCHANGE
 
     def _stands_alone(self, key: int, repeat: _Repeat) -> bool:
         """Whether its copies are enough, with no other text repeated along with it."""

@@ -47,9 +47,8 @@ class EarlierPlans:
         stale = [
             at for at, key in enumerate(prompt.keys) if self._is_stale(key) and (is_participant or pieces[at].history)
         ]
-        passed_on = {prompt.keys[at] for at in stale if pieces[at].source == INPUT and pieces[at].role == "user"}
-        if len(passed_on) == 1 and all(prompt.keys[at] in passed_on for at in stale):
-            # A participant with no model may have said it again, unseen.
+        if len({prompt.keys[at] for at in stale}) == 1 and pieces[stale[-1]].role == "user":
+            # One alone may have been said again, unseen, by a participant that has no model.
             self._now.update(prompt.keys[at] for at in stale if not pieces[at].history)
             stale = [at for at in stale if self._is_stale(prompt.keys[at])]
         if stale or not is_participant:

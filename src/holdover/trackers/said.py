@@ -78,7 +78,7 @@ class Said:
             key = hash(text)
             self._set(key, max(self.times.get(key, 0), prompt.keys.count(key)) + 1)
             turn.append(key)
-            if piece.form == "text" and not piece.with_call:
+            if not piece.with_call:
                 self.exchanges.pop(speaker, None)
                 if not any(text in prompt.texts[at] for at in newest(prompt)):
                     _put(self.exchanges, speaker, (key, self._question), _MOST_SPEAKERS)
