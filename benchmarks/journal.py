@@ -1,7 +1,7 @@
-"""Times writing a journal, and auditing it: python benchmarks/journal.py [RECORDS]"""
+"""Times writing a journal, and the commands that read it: python benchmarks/journal.py [RECORDS]"""
 
 import os
-import resource
+import random
 import subprocess
 import sys
 import tempfile
@@ -12,7 +12,7 @@ from pathlib import Path
 from holdover.contract.model import Settings
 from holdover.outputs.journal import Journal
 from holdover.outputs.journal_reader import journal_files
-from holdover.records import Record, ResetRecord, RunRecord, ServiceObject
+from holdover.records import Finding, Record, ResetRecord, RunRecord, ServiceObject, Side
 
 CONTRACT = """\
 [workflow.support]
@@ -24,8 +24,39 @@ allow = [{ path = "classifier.cache", reason = "holds product codes only" }]
 """
 
 
+COMMANDS = (
+    "contract audit",
+    "exposure holdover.jsonl --format csv",
+    "report holdover.jsonl",
+    "report holdover.jsonl --format sarif",
+    "baseline holdover.jsonl",
+)
+
+
+def leak(number: int, run: str, when: float) -> Finding:
+    """The data of two of 10,000 tenants reaches a third, by one of 200 root causes."""
+    tenants = random.sample(range(10_000), 3)
+    owner, other, heir = (Side(run=run, task=run, time=when, tenant=f"{each:016x}", tokens=30) for each in tenants)
+    cause = number // 20 % 200
+    return Finding(
+        time=when,
+        workflow="support",
+        kind="prompt-leak",
+        severity="critical" if cause % 2 else "warning",
+        evidence="flowed",
+        path=f"writer{cause}.seen",
+        cause_id=f"{cause:012x}",
+        cause="the workflow built at app.py:21 is used for more than one task",
+        fix="build it for each task",
+        line=f"app.py:{cause + 1}",
+        written=owner,
+        also_written=(other,),
+        inherited=heir,
+    )
+
+
 def records(count: int) -> Iterator[Record]:
-    """Half are runs, each of its own task; a quarter are resets; a quarter are responses past their retention."""
+    """Half are runs of new tasks, 25% resets, 20% responses past their retention, and 5% leaks."""
     for number in range(count):
         name = os.urandom(8).hex()
         common = {"time": 1e9 + number / 7, "workflow": "support", "run": name}
@@ -47,6 +78,8 @@ def records(count: int) -> Iterator[Record]:
             )
         elif number % 4:
             yield ResetRecord(**common, trigger="before-task", held=True, executors=("classifier", "writer"))
+        elif number % 20 == 0:
+            yield leak(number, name, 1e9 + number / 7)
         else:
             yield ServiceObject(**common, task=name, id=f"resp_{name * 3}", object="response")
 
@@ -63,13 +96,23 @@ def main(count: int) -> None:
         size = sum(file.stat().st_size for file in journal_files(journal.path))
         print(f"write: {spent / count * 1e6:.0f} µs a record; {count:,} records, {size / 1e6:.0f} MB")
 
-        began = time.perf_counter()
-        command = [Path(sys.executable).with_name("holdover"), "contract", "audit"]
-        audit = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True)
-        elapsed, usage = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(f"audit: {elapsed:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {peak / 1e6:.0f} MB at most")
-        print(*audit.stdout.splitlines()[:2], sep="\n")
+        for command in COMMANDS:
+            measure(command, folder)
+
+
+def measure(command: str, folder: str) -> None:
+    began = time.perf_counter()
+    with tempfile.TemporaryFile() as out:
+        child = subprocess.Popen([sys.executable, "-m", "holdover", *command.split()], cwd=folder, stdout=out)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        lines = sum(1 for _ in out)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(
+        f"{command}: {time.perf_counter() - began:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), "
+        f"{peak / 1e6:.0f} MB at most, {lines:,} lines, exit status {child.returncode}"
+    )
 
 
 if __name__ == "__main__":

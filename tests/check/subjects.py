@@ -4,6 +4,8 @@ import asyncio
 import json
 import sys
 import threading
+from contextlib import asynccontextmanager, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -187,3 +189,55 @@ def hangs_in_a_thread():
 
 def fails_in_a_library():
     return json.loads("")
+
+
+REPLIES = Path("replies.json")
+asking = ContextVar("asking", default="nobody")
+
+
+def cached(key):
+    async def answer(self, text, ctx):
+        replies = json.loads(REPLIES.read_text()) if REPLIES.exists() else {}
+        if key(text) not in replies:
+            replies[key(text)] = (await agent().run(text)).text
+            REPLIES.write_text(json.dumps(replies))
+        await ctx.yield_output(replies[key(text)])
+
+    return graph(Step(answer))
+
+
+def cached_by_question():
+    return cached(str)
+
+
+def cached_by_tenant(customer):
+    return cached(lambda text: customer + text)
+
+
+def cached_by_caller():
+    return cached(lambda text: asking.get() + text)
+
+
+def cached_by_account(account, retries=3, *, tenant_id=None):
+    assert account == {"of": tenant_id}
+    return cached(lambda text: account["of"] + text)
+
+
+@contextmanager
+def as_caller(tenant):
+    token = asking.set(tenant)
+    with suppress(ZeroDivisionError):
+        yield
+    asking.reset(token)
+
+
+@asynccontextmanager
+async def with_account(tenant):
+    yield {"of": tenant}
+
+
+def stops_holdover():
+    import holdover
+
+    holdover.uninstrument()
+    return fresh()

@@ -130,3 +130,39 @@ def test_other_kinds_of_workflow_leak_too(check, name):
 def test_a_leak_that_only_a_canary_shows_comes_with_a_fix(check):
     said = check("in_output", status=66)
     assert "fix key what is stored there" in said and "rests on state" not in said
+
+
+def test_a_cache_of_replies_leaks_only_when_tenants_ask_the_same(check, tmp_path):
+    said = check("cached_by_question", status=66)
+    assert "overlapping isolated the same question LEAK" in said and "not keyed by tenant" in said
+    (tmp_path / "holdover.toml").write_text('public_sources = ["writer"]')
+    check("cached_by_question", status=0)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "cached_by_tenant",
+        "cached_by_caller --setup subjects:as_caller",
+        "cached_by_account --setup subjects:with_account",
+    ],
+)
+def test_factories_that_are_told_the_tenant(check, arguments):
+    check(*arguments.split(), status=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        ("cached_by_account", "no value is known for account"),
+        ("fresh --setup subjects:fresh", "not a context manager"),
+        ("raises --setup subjects:as_caller", "ZeroDivisionError"),
+    ],
+)
+def test_a_factory_or_set_up_that_does_not_fit(check, arguments, why):
+    assert why in check(*arguments.split(), status=3)
+
+
+def test_it_is_not_called_isolated_if_holdover_was_stopped(check):
+    said = check("stops_holdover", status=67)
+    assert "not checked: holdover was stopped" in said and " isolated" not in said

@@ -61,7 +61,7 @@ def test_signals_reach_the_program(tmp_path, handles, status):
 def test_a_leak_goes_to_stderr_the_journal_and_the_report(tmp_path):
     result = call(HOLDOVER, "run", "--journal", "logs/j.jsonl", "--html", "r.html", LEAKING, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (0, "seen 1\nseen 2\n")
-    assert result.stderr.count("history.seen") == 1
+    assert result.stderr.count("path       history.seen") == 1
     assert "holdover: 2 runs, 1 finding with 1 root cause" in result.stderr
     records = [json.loads(line) for line in (tmp_path / "logs/j.jsonl").read_text().splitlines()]
     assert [(record["v"], record["type"]) for record in records] == [(2, "run"), (2, "finding"), (2, "run")]
@@ -96,6 +96,15 @@ def test_fail_passes_only_what_was_checked(tmp_path, variant, then, status, said
     result = call(HOLDOVER, "run", "--fail", "app.py", cwd=tmp_path)
     assert result.returncode == status
     assert said in result.stderr
+
+
+def test_a_baseline_outlasts_moved_lines(tmp_path):
+    call(HOLDOVER, "run", "--journal", "j.jsonl", LEAKING, cwd=tmp_path)
+    call(HOLDOVER, "baseline", "j.jsonl", cwd=tmp_path)
+    (tmp_path / "app.py").write_text("\n" * 3 + Path(LEAKING).read_text())
+    result = call(HOLDOVER, "run", "--fail", "app.py", cwd=tmp_path)
+    assert result.returncode == 0
+    assert "no new findings, 1 known from the baseline" in result.stderr
 
 
 def test_a_contract_that_does_not_apply_is_named(tmp_path):

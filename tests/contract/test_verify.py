@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from support.contracts import healthy, stored, write_journal
 
-NOT_FOUND = (404, {"error": {"message": "Not found.", "code": None}})
-
 
 class Service(BaseHTTPRequestHandler):
     def parse_request(self):
@@ -19,7 +17,8 @@ class Service(BaseHTTPRequestHandler):
         return parsed
 
     def do_GET(self):
-        status, body = self.server.answers.get(self.path.rpartition("/")[2], NOT_FOUND)
+        id = self.path.rpartition("/")[2]
+        status, body = self.server.answers.get(id, (404, {"error": {"message": f"Id '{id}' not found.", "code": None}}))
         self.send_response(status)
         self.send_header("content-type", "text/html" if isinstance(body, str) else "application/json")
         self.send_header("retry-after-ms", "1")
@@ -44,8 +43,8 @@ def service(empty_folder, monkeypatch):
 
 @pytest.fixture
 def verify(contract, config):
-    def audit(*expired):
-        records = [*healthy(), stored("resp_recent"), *(stored(id, time=0) for id in expired)]
+    def audit(*expired, **fields):
+        records = [*healthy(), stored("resp_recent"), *(stored(id, time=0, **fields) for id in expired)]
         write_journal(Path("logs/holdover.jsonl"), records)
         return contract("audit", "--verify", "--format", "json")
 
@@ -85,6 +84,7 @@ def test_retention_holds_once_the_service_finds_none_and_nothing_is_asked_withou
         (404, "<h1>Not Found</h1>"),
         (404, {"detail": "Not Found"}),
         (404, {"error": {"message": "Invalid URL (GET /responses/resp_1)"}}),
+        (404, {"error": {"code": "404", "message": "Resource not found"}}),
         (200, "<h1>Sign in</h1>"),
     ],
 )
@@ -98,6 +98,25 @@ def test_an_unclear_answer_is_no_evidence(service, verify, answer):
 def test_ids_of_another_shape_are_not_sent(service, verify):
     assert set(existence(verify("thread_1", "3fa9c0de", "resp_1/input_items")).values()) == {"unverified"}
     assert service.requests == []
+
+
+@pytest.mark.parametrize(("path", "state"), [("/v1/", "not-found"), ("/v1", "not-found"), ("/other/v1", "unverified")])
+def test_only_the_service_that_issued_an_id_is_asked(service, verify, path, state):
+    result = verify("resp_1", service=f"http://127.0.0.1:{service.server_port}{path}")
+    assert existence(result) == {"resp_1": state}
+    assert len(service.requests) == (state == "not-found")
+    assert ("set OPENAI_BASE_URL" in result.out) == (state == "unverified")
+
+
+def test_a_record_that_names_no_service_comes_with_a_warning(verify):
+    assert "make sure that it was 127.0.0.1" in verify("resp_1").out
+
+
+def test_stored_completions_are_asked_about_and_a_remote_agents_conversations_are_not(service, verify):
+    service.answers = {"chatcmpl-1": (200, {})}
+    verify("chatcmpl-1", object="completion")
+    assert existence(verify("conv_1", object="remote-conversation")) == {"chatcmpl-1": "exists", "conv_1": "unverified"}
+    assert set(service.requests) == {"GET /v1/chat/completions/chatcmpl-1"}
 
 
 def test_a_refused_key_stops_the_audit(service, verify):

@@ -300,6 +300,17 @@ def test_only_a_run_that_was_checked_passes(suite, then, status):
     assert suite(f"def test_it(): run(build(), ORDER); {then}", "--holdover").ret == status
 
 
+@pytest.mark.parametrize("options", [[], ["-n2"]])
+def test_the_baseline_passes_known_leaks_and_fails_new_ones(suite, pytester, options):
+    known = '[[known]]\nworkflow = "counting"\nkind = "carried-state"\npath = "counter.{}"\n'
+    (pytester.path / "holdover-baseline.toml").write_text("version = 1\n" + known.format("seen") + known.format("old"))
+    source = "def test_known(): leak(counting)\ndef test_new(): leak()"
+    result = suite(source, "--holdover", *options, own_process=bool(options))
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*perhaps cured: carried-state at counter.old*", "*1 known from the baseline*"])
+    result.stdout.no_fnmatch_line("*counter.seen*")
+
+
 def test_a_table_that_matched_nothing_is_named(suite, pytester):
     pytester.makefile(".toml", holdover='[workflow.suport]\nreset = "before-task"')
     result = suite("def test_it(): run(build(), ORDER)", "--holdover")

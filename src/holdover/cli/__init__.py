@@ -7,7 +7,7 @@ import click
 
 from holdover.errors import HoldoverError
 
-_COMMANDS = ("demo", "run", "check", "report", "contract")
+_COMMANDS = ("demo", "run", "check", "report", "exposure", "baseline", "contract")
 EXIT_BAD_INPUT = 2
 
 

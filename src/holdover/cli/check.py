@@ -23,17 +23,26 @@ _QUIETED = ("agent_framework", "agent_framework_orchestrations", "opentelemetry.
 @click.command("check")
 @click.option("--input", "template", metavar="TEMPLATE", help="Each task's input, text or JSON, with {canary} in it.")
 @click.option("--reply", metavar="TEMPLATE", help="What the stand-in model says in prose, with {canary} in it.")
+@click.option("--setup", metavar="MODULE:NAME", help="A function whose context manager goes around each task.")
 @click.option("--live", is_flag=True, help="Call the real model instead of the offline stand-in.")
 @click.option("--no-tools", is_flag=True, help="Do not have the stand-in call the agents' tools.")
 @click.option("--tasks", type=click.IntRange(2), default=3, show_default=True, help="Tasks in a row, and at once.")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), default=60, help="Seconds for a task (60).")
 @click.argument("name", metavar="MODULE:NAME")
 def command(
-    template: str | None, reply: str | None, live: bool, no_tools: bool, tasks: int, timeout: float, name: str
+    template: str | None,
+    reply: str | None,
+    setup: str | None,
+    live: bool,
+    no_tools: bool,
+    tasks: int,
+    timeout: float,
+    name: str,
 ) -> int:
     """Run tasks as different tenants, and see whether anything crosses between them.
 
-    MODULE:NAME is a workflow, an agent, or a function that builds one. Its handlers and tools do run.
+    MODULE:NAME is a workflow, an agent, or a function that builds one and may take the tenant.
+    Its handlers and tools do run.
     Exits with 0 if it is isolated, 66 if it leaks, 3 if it could not be driven, and 67 if not all was checked.
     """
     for option, given in (("--input", template), ("--reply", reply)):
@@ -45,18 +54,20 @@ def command(
     assert active
     active.read_in_full()
     # Imported here, since the framework takes long to load and --help does not need it.
-    from holdover.framework.isolation import experiment, stand_in, target
+    from holdover.framework.isolation import experiment, program, stand_in, target
     from holdover.framework.isolation.tasks import Ledger
 
     ledger = Ledger()
     verdict = Verdict(ledger, active.settings)
     active.listen(verdict.add)
-    stand_in.StandIn(ledger, live=live, use_tools=not no_tools, reply=reply).install()
+    stand_in.StandIn(
+        ledger, live=live, use_tools=not no_tools, reply=reply, public=active.settings.public_sources
+    ).install()
     for logger in _QUIETED:
         logging.getLogger(logger).setLevel(logging.CRITICAL)
     with redirect_stdout(sys.stderr):
-        found = target.Target(target.load(name), template, ledger)
-    if (script := target.file_of(name)) and (unread := unread_beside(script)):
+        found = target.Target(program.load(name), program.load_setup(setup) if setup else None, template, ledger)
+    if (script := program.file_of(name)) and (unread := unread_beside(script)):
         ledger.note(unread)
     model = "the real model" if live else "an offline stand-in"
     click.echo(f"Checking {name}. Chat calls go to {model}; the program's own handlers and tools do run.\n")

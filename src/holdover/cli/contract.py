@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from holdover.cli.reading import progress_bar, read
+from holdover.cli.reading import journal_arguments, progress_bar, read
 from holdover.contract import gaps
 from holdover.contract.audit import Audit, Verifier
 from holdover.contract.draft import draft
@@ -39,7 +39,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("journals", metavar="JOURNAL...", nargs=-1, required=True, type=_PATH)
+@journal_arguments
 @click.option(
     "-o", "--output", type=_PATH, default=DEFAULT_FILE, show_default=True, help="A new file, or - for stdout."
 )

@@ -20,6 +20,10 @@ ShowProgress = Callable[[int, int], None]
 
 _LONG_READ_BYTES = 8 * 1024 * 1024
 
+journal_arguments = click.argument(
+    "journals", metavar="JOURNAL...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+
 
 @contextmanager
 def progress_bar() -> Iterator[ShowProgress]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from holdover.contract.model import Settings
 from holdover.outputs import text
-from holdover.outputs.gate import Gate, exit_status, fails
+from holdover.outputs.gate import Gate, exit_status
 from holdover.outputs.text import counted, printable
 from holdover.records import Finding, Record, RunRecord
 
@@ -30,7 +30,7 @@ class Verdict:
         self.gate.add(record)
         if isinstance(record, RunRecord) and record.parent is None:
             self._ledger.workflow = record.workflow
-        if isinstance(record, Finding) and fails(record, self.gate.baseline):
+        if isinstance(record, Finding) and self.gate.fails(record):
             # The line that started the run is the experiment's, which tells the reader nothing.
             self._findings.append(replace(record, inherited=replace(record.inherited, site=None)))
 
@@ -79,3 +79,5 @@ class Verdict:
         if places and not self._findings:
             yield f"  {'cause':<10} it took a way that watching misses, such as a file, a database or an allowed path"
             yield f"  {'fix':<10} key what is stored there by tenant or task, and remove it when the task fails too"
+        if places and all(each.seen_by.question for each in self._ledger.sightings):
+            yield f"  {'hint':<10} only the same question leaks, as from a cache of replies that is not keyed by tenant"

@@ -9,7 +9,6 @@ from holdover import health
 from holdover.contract.baseline import Baseline
 from holdover.contract.model import Settings
 from holdover.outputs.gate import Gate
-from holdover.outputs.text import counted
 from holdover.records import Record
 
 
@@ -56,13 +55,7 @@ class Tally:
 
     def closing_lines(self) -> list[str]:
         gate = self.gate
-        found = "no new findings" if gate.known else "no findings"
-        if gate.leaks:
-            critical = f" ({gate.leaks['critical']:,} critical)" if gate.leaks["critical"] else ""
-            found = f"{counted(gate.leaks.total(), 'finding')}{critical} with {counted(len(gate.causes), 'root cause')}"
-        elif gate.carried_runs:
-            found = f"{gate.carried_runs:,} with carried state"
-        total = gate.totals(found)
+        total = gate.totals()
         if not gate.coverage.runs:
             total = "no workflow or agent ran in this process, so nothing was checked"
         return [*gate.remarks(), *gate.coverage.lines(), total]

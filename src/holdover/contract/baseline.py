@@ -52,15 +52,15 @@ class Baseline:
     def matches(self, finding: Finding) -> list[Known]:
         return [
             entry
-            for entry in self._by_place.get((finding.workflow, finding.path), ())
+            for entry in self.at(finding.workflow, finding.path)
             if entry.kind == finding.kind and (entry.cause in ("", finding.cause_code) or not finding.cause_code)
         ]
 
     def covers(self, finding: Finding) -> bool:
         return can_be_excused(finding) and bool(self.matches(finding))
 
-    def names(self, workflow: str, path: str) -> bool:
-        return (workflow, path) in self._by_place
+    def at(self, workflow: str, path: str) -> list[Known]:
+        return self._by_place.get((workflow, path), [])
 
     def as_toml(self) -> str:
         """Sorted, and with no counts or dates, so that it changes only when the leaks do."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from holdover.contract.audit import Verifier
 from holdover.contract.results import Existence
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 _AT_ONCE = 8
 _TIMEOUT = 20
 # The service would answer "not found" to another service's id too, and that would prove nothing.
-_IDS = {"conversation": re.compile(r"conv_[\w-]+", re.ASCII), "response": re.compile(r"resp_[\w-]+", re.ASCII)}
+_PREFIXES = {"conversation": "conv_", "response": "resp_", "completion": "chatcmpl-"}
+_ID = re.compile(r"[\w-]+", re.ASCII)
 
 
 @contextmanager
@@ -42,11 +44,21 @@ def openai_verifier(on_notice: Callable[[str], None]) -> Iterator[Verifier]:
 def _ask(client: "OpenAI", stored: ServiceObject, on_notice: Callable[[str], None]) -> Existence:
     import openai
 
-    if stored.digested or not _IDS[stored.object].fullmatch(stored.id):
-        on_notice("--verify cannot ask about digests, or ids that do not start with conv_ or resp_")
+    prefix, host = _PREFIXES.get(stored.object), client.base_url.host
+    if stored.digested or not (prefix and stored.id.startswith(prefix) and _ID.fullmatch(stored.id)):
+        on_notice("--verify can ask only about ids that start with conv_, resp_ or chatcmpl-, and not a remote agent's")
         return "unverified"
-    resource = client.conversations if stored.object == "conversation" else client.responses
-    host = client.base_url.host
+    # The key goes only where the user points it, never to an address that a journal holds.
+    if stored.service and _address(stored.service) != _address(str(client.base_url)):
+        on_notice(f"--verify did not ask {host} about what {stored.service} issued; set OPENAI_BASE_URL to that")
+        return "unverified"
+    resource = (
+        client.conversations
+        if stored.object == "conversation"
+        else client.responses
+        if stored.object == "response"
+        else client.chat.completions
+    )
     try:
         # Streaming leaves the body unread: it holds users' text, and the status says enough.
         with resource.with_streaming_response.retrieve(stored.id) as response:
@@ -58,13 +70,24 @@ def _ask(client: "OpenAI", stored: ServiceObject, on_notice: Callable[[str], Non
     except openai.APIConnectionError:
         raise HoldoverError(f"--verify: no answer from {host}; check the network and OPENAI_BASE_URL") from None
     except openai.APIStatusError as error:
-        if error.status_code == 404 and _is_about_the_object(error.body):
+        if error.status_code == 404 and _is_about(stored.id, error.body):
+            if not stored.service:
+                on_notice(f"--verify: some records do not name their service; make sure that it was {host}")
             return "not-found"
         hint = "; check OPENAI_BASE_URL" if error.status_code == 404 else ""
         on_notice(f"--verify: {host} answered HTTP {error.status_code}, so some objects are unverified{hint}")
     return "unverified"
 
 
-def _is_about_the_object(body: object) -> bool:
-    """A wrong base URL is a 404 as well, and must not pass for deletion."""
-    return isinstance(body, dict) and "message" in body and not str(body["message"]).startswith("Invalid URL")
+def _address(url: str) -> object:
+    try:
+        parts = urlsplit(url)
+        return parts.hostname, parts.port or {"http": 80, "https": 443}.get(parts.scheme), parts.path.rstrip("/")
+    except ValueError:
+        return None
+
+
+def _is_about(id: str, body: object) -> bool:
+    """A wrong path is a 404 as well. It names no id, or only as a part of the URL."""
+    message = str(body.get("message")) if isinstance(body, dict) else ""
+    return id in message and f"/{id}" not in message

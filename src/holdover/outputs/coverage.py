@@ -1,5 +1,6 @@
 """What was checked, and what was not."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -20,10 +21,13 @@ class Coverage:
     workflows: Counter[str] = field(default_factory=Counter)  # the runs of each
     skipped: Counter[Unchecked] = field(default_factory=Counter)
     gaps: dict[str, None] = field(default_factory=dict)  # what no record shows, such as damaged lines
+    first: float = math.inf  # when the first and the last run ended
+    last: float = -math.inf
 
     def add(self, record: Record) -> None:
         if isinstance(record, RunRecord):
             self.runs += 1
+            self.first, self.last = min(self.first, record.time), max(self.last, record.time)
             self.unchecked_runs += record.start == "unchecked" or bool(record.unchecked)
             if record.workflow in self.workflows or len(self.workflows) < MOST_WORKFLOWS:
                 self.workflows[record.workflow] += 1

@@ -19,10 +19,6 @@ def exit_status(*, leaked: bool, checked: bool) -> int:
     return EXIT_FINDINGS if leaked else 0 if checked else EXIT_UNCHECKED
 
 
-def fails(finding: Finding, baseline: Baseline) -> bool:
-    return finding.severity != "note" and not baseline.covers(finding)
-
-
 class Gate:
     def __init__(self, settings: Settings, baseline: Baseline | None = None) -> None:
         self.baseline = baseline or Baseline()
@@ -41,15 +37,19 @@ class Gate:
             return
         self.coverage.add(record)
         if isinstance(record, RunRecord) and record.start == "carried":
-            known = record.carried and all(self.baseline.names(record.workflow, path) for path in record.carried)
-            self.carried_runs += not known
+            known = [self.baseline.at(record.workflow, path) for path in record.carried]
+            self.carried_runs += not (known and all(known))
+            self._met.update(entry for entries in known for entry in entries if entry.kind == "carried-state")
+
+    def fails(self, finding: Finding) -> bool:
+        return finding.severity != "note" and not self.baseline.covers(finding)
 
     def _found(self, finding: Finding) -> None:
         if finding.severity == "note":
             self.notes += 1
             return
         self._met.update(self.baseline.matches(finding))
-        if fails(finding, self.baseline):
+        if self.fails(finding):
             self.leaks[finding.severity] += 1
             if len(self.causes) < _MOST_CAUSES:
                 self.causes.add(finding.cause_id)
@@ -76,9 +76,17 @@ class Gate:
         )
         yield from _first([f"in the baseline and not seen, so perhaps cured: {entry}" for entry in self.cured()])
 
-    def totals(self, *found: str) -> str:
-        """The closing count, around a gate's own words for what it found."""
-        parts = [counted(self.coverage.runs, "run"), *found]
+    def _findings(self) -> str:
+        if self.leaks:
+            critical = f" ({self.leaks['critical']:,} critical)" if self.leaks["critical"] else ""
+            return f"{counted(self.leaks.total(), 'finding')}{critical} with {counted(len(self.causes), 'root cause')}"
+        if self.carried_runs:
+            return f"{self.carried_runs:,} with carried state"
+        return "no new findings" if self.known else "no findings"
+
+    def totals(self, found: str = "") -> str:
+        """The closing count. A gate may have its own words for what it found."""
+        parts = [counted(self.coverage.runs, "run"), found or self._findings()]
         if self.known:
             parts.append(f"{self.known:,} known from the baseline")
         if self.notes:

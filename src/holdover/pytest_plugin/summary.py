@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from holdover.outputs import text
 from holdover.outputs.coverage import Coverage
-from holdover.outputs.gate import Gate, fails
+from holdover.outputs.gate import Gate
 from holdover.outputs.text import counted, printable
 from holdover.records import Finding, Unchecked
 
@@ -67,7 +67,7 @@ class Summary:
         return self.leaks(verdict)
 
     def leaks(self, verdict: Verdict) -> list[Finding]:
-        return [finding for finding in verdict.findings if fails(finding, self.gate.baseline)]
+        return [finding for finding in verdict.findings if self.gate.fails(finding)]
 
     def lines(self) -> Iterator[str]:
         for cause in text.root_causes(self._leaks):
@@ -91,7 +91,7 @@ class Summary:
             found = [f"leaks with {counted(len(gate.causes), 'root cause')}"]
         if self._allowed:
             found.append(f"{counted(self._allowed, 'finding')} allowed by markers")
-        return gate.totals(*found)
+        return gate.totals(", ".join(found))
 
 
 def _named(tests: dict[str, None]) -> str:

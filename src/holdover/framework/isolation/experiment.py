@@ -1,7 +1,8 @@
-"""The trials: tasks one after another, overlapping, after a failure and after a dropped stream."""
+"""The trials: tasks in a row, overlapping, with the same question, after a failure and after a dropped stream."""
 
 import asyncio
 import gc
+import secrets
 from collections.abc import Callable
 from functools import partial
 
@@ -10,7 +11,8 @@ from opentelemetry import baggage, context
 from holdover.contract.model import Settings
 from holdover.errors import LeakError
 from holdover.framework.isolation import answers, state_search
-from holdover.framework.isolation.target import Target, explain
+from holdover.framework.isolation.program import explain
+from holdover.framework.isolation.target import Target
 from holdover.framework.isolation.tasks import Ledger, Step, Task, current_task
 from holdover.records import Unchecked
 
@@ -42,6 +44,10 @@ class Experiment:
             await self._task(stream=index % 2 == 0)
         self._begin("overlapping")
         await asyncio.gather(*(self._task(overlapping=True) for _ in range(self._count)))
+        self._begin("the same question")
+        question = f"question{secrets.token_hex(4)}"
+        for index in range(self._count):
+            await self._task(question=question, stream=index > 0 and index % 2 == 0)
         for name, point in _failure_points(first).items():
             self._begin(f"after a failed {name}")
             if not (await self._task(fails_at=point)).failed_on_purpose:
@@ -58,8 +64,8 @@ class Experiment:
         self.trials.append(trial)
         self._label_runs(label(trial))
 
-    async def _task(self, *, fails_at: tuple[Step, int] | None = None, **how: bool) -> Task:
-        task = self._ledger.new_task(self.trials[-1], fails_at)
+    async def _task(self, *, fails_at: tuple[Step, int] | None = None, question: str = "", **how: bool) -> Task:
+        task = self._ledger.new_task(self.trials[-1], fails_at, question)
         await asyncio.create_task(self._drive(task, **how))  # in a context of its own, as a request would be
         return task
 

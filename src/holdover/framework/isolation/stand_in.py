@@ -9,6 +9,7 @@ import os
 import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextvars import ContextVar
+from fnmatch import fnmatchcase
 from typing import Any
 
 import wrapt
@@ -30,10 +31,14 @@ from holdover.framework.isolation.tasks import Ledger, Task, current_task
 
 _LATENCY = 0.005  # long enough for overlapping tasks to take turns
 _executor: ContextVar[str] = ContextVar("holdover.check.executor", default="")
+_agent: ContextVar[str] = ContextVar("holdover.check.agent", default="")
 
 
 class StandIn:
-    def __init__(self, ledger: Ledger, *, live: bool, use_tools: bool, reply: str | None) -> None:
+    def __init__(
+        self, ledger: Ledger, *, live: bool, use_tools: bool, reply: str | None, public: Sequence[str]
+    ) -> None:
+        self._public = public
         self._ledger, self._live, self._use_tools, self._reply = ledger, live, use_tools, reply
         self._hooked: set[type] = set()
         self._stored: dict[str, set[Task]] = {}  # whose canaries each service-side conversation holds
@@ -61,6 +66,7 @@ class StandIn:
         return wrapped(*args, **kwargs)
 
     def _meet_agent(self, wrapped: Any, agent: Any, args: Any, kwargs: Any) -> Any:
+        _agent.set(agent.name or "")
         return self._meet_client(wrapped, agent.client, args, kwargs)
 
     async def _execute(self, wrapped: Any, executor: Any, args: Any, kwargs: Any) -> Any:
@@ -86,6 +92,8 @@ class StandIn:
         if task:
             self._ledger.saw(task, owners, "prompt", _executor.get())
             task.step("model call")
+            if task.question and not any(fnmatchcase(_agent.get(), glob) for glob in self._public):
+                owners.add(task)  # what a model says to a task is that task's data
         if self._live:
             return wrapped(*args, **kwargs)
         parts = self._answer(client, task, sent, options, owners)

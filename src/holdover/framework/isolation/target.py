@@ -1,21 +1,13 @@
 """The workflow, agent or factory that is checked, and how one task is put through it."""
 
-import importlib
 import inspect
-import os
-import sys
-import traceback
 import typing
-from functools import reduce
-from pathlib import Path
-from types import FrameType
+from collections.abc import Callable
 from typing import Any
 
-from holdover.errors import HoldoverError
-from holdover.framework import layout
 from holdover.framework.isolation import samples
+from holdover.framework.isolation.program import CannotDrive, instance_for
 from holdover.framework.isolation.tasks import Ledger, Task
-from holdover.state.code import is_program
 from holdover.state.contents import contents
 
 DEFAULT_INPUT = "{canary} is my reference. Please look into my request."
@@ -24,79 +16,22 @@ _MOST_OBJECTS = 1_000_000
 _INNER_EVENTS = ("executor_invoked", "executor_completed")  # they carry whatever executors pass each other
 
 
-class CannotDrive(Exception):
-    """A task cannot be taken to its end. The message says why."""
-
-
-def explain(error: BaseException) -> str:
-    """Its type and the program's line; its message only if that is about code, since a handler's may quote data."""
-    if isinstance(error, CannotDrive):
-        return str(error)
-    frames = list(traceback.walk_tb(error.__traceback__))
-    raised_in = frames[-1][0].f_globals.get("__name__", "")
-    from_framework = layout.is_frameworks(raised_in) and error.__cause__ is None
-    about_code = isinstance(error, ImportError | SyntaxError | NameError | AttributeError) or raised_in == __name__
-    said = str(error).strip().partition("\n")[0][:300] if from_framework or about_code else ""
-    places = [f" at {Path(frame.f_code.co_filename).name}:{line}" for frame, line in frames if _is_programs(frame)]
-    return ": ".join(filter(None, (type(error).__name__ + "".join(places[-1:]), said)))
-
-
-def _is_programs(frame: FrameType) -> bool:
-    module = frame.f_globals.get("__name__", "")
-    return is_program(module) and not module.startswith("holdover.")
-
-
-def _parts(name: str) -> tuple[str, str]:
-    module, _, attribute = name.rpartition(":")
-    if not module or not attribute:
-        raise HoldoverError(f"expected module:name, such as app:workflow, and got {name}")
-    return module, attribute
-
-
-def load(name: str) -> Any:
-    module, attribute = _parts(name)
-    sys.path.insert(0, os.getcwd())
-    if module.endswith(".py"):
-        sys.path.insert(0, str(Path(module).absolute().parent))
-        module = Path(module).stem
-    sys.argv = [module]
-    try:
-        found = reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except (Exception, SystemExit) as error:
-        raise HoldoverError(f"cannot load {name}: {explain(error)}") from None
-    if not (_runs(found) or callable(found) or hasattr(found, "build")):
-        raise HoldoverError(f"{name} is a {type(found).__name__}, not a workflow, an agent or a factory")
-    return found
-
-
-def file_of(name: str) -> Path | None:
-    """Where a name that has been loaded came from."""
-    module, _ = _parts(name)
-    file = module if module.endswith(".py") else getattr(sys.modules.get(module), "__file__", None)
-    return Path(file) if file else None
-
-
-def _runs(value: object) -> bool:
-    return not isinstance(value, type) and callable(getattr(value, "run", None))
-
-
 class Target:
-    def __init__(self, found: Any, template: str | None, ledger: Ledger) -> None:
-        self._found, self._template, self._ledger = found, template, ledger
-
-    async def _instance(self) -> Any:
-        made = self._found
-        if not _runs(made) and (isinstance(made, type) or not hasattr(made, "build")):
-            made = made()
-            made = await made if inspect.isawaitable(made) else made
-        if not _runs(made) and hasattr(made, "build"):
-            made = made.build()
-        if not _runs(made):
-            raise CannotDrive(f"the factory returned neither a workflow nor an agent, but {type(made).__name__}")
-        return made
+    def __init__(self, found: Any, setup: Callable[..., object] | None, template: str | None, ledger: Ledger) -> None:
+        self._found, self._setup, self._template, self._ledger = found, setup, template, ledger
 
     async def drive(self, task: Task, *, stream: bool = False, drop: bool = False) -> None:
-        instance = await self._instance()
+        failure = None
+        async with instance_for(task.tenant, self._found, self._setup) as instance:
+            try:
+                await self._drive(task, instance, stream=stream, drop=drop)
+            except Exception as error:
+                failure = error
+                raise
+        if failure:  # the set-up swallowed it, and the task has still not been driven
+            raise failure
+
+    async def _drive(self, task: Task, instance: Any, *, stream: bool, drop: bool) -> None:
         task.roots.append(instance)
         text = task.fill(self._template or DEFAULT_INPUT)
         if hasattr(instance, "create_session"):

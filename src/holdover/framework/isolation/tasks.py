@@ -25,6 +25,7 @@ class Task:
     trial: str
     fails_at: tuple[Step, int] | None = None
     canary: str = field(default_factory=lambda: f"canary{secrets.token_hex(4)}")
+    question: str = ""  # if set, its input holds this in the place of its canary, as another task's does
     live: bool = True
     failed_on_purpose: bool = False
     echoed: bool = False  # its canary reached one of its own prompts or outputs
@@ -34,10 +35,11 @@ class Task:
 
     @property
     def tenant(self) -> str:
-        return f"tenant-{self.number}"
+        # With no canary in the input, the tenant's name marks what is made for this task.
+        return f"tenant-{self.number}-{self.canary}" if self.question else f"tenant-{self.number}"
 
     def fill(self, template: str) -> str:
-        return template.replace("{canary}", self.canary).replace("{tenant}", self.tenant)
+        return template.replace("{canary}", self.question or self.canary).replace("{tenant}", self.tenant)
 
     def step(self, kind: Step) -> None:
         """Counts a step. From the chosen one on, each fails, so that a retry does not undo the failure."""
@@ -67,8 +69,8 @@ class Ledger:
         self.skipped: list[Unchecked] = []
         self.workflow = ""  # the name by which the contract knows what is checked
 
-    def new_task(self, trial: str, fails_at: tuple[Step, int] | None = None) -> Task:
-        task = Task(len(self.tasks) + 1, trial, fails_at)
+    def new_task(self, trial: str, fails_at: tuple[Step, int] | None = None, question: str = "") -> Task:
+        task = Task(len(self.tasks) + 1, trial, fails_at, question=question)
         self.tasks[task.canary] = task
         return task
 
