@@ -10,7 +10,7 @@ from holdover.text.words import split
 
 LINES = 19_000  # in each generation; just under a size at which a set grows
 _MOST_AT_ONCE = 2_000  # so that one document cannot push out all the others
-_RECENT_LINES, _LEAST_PRIOR = 2_000, -12.0
+_RECENT_LINES, _WEIGHT, _LEAST_PRIOR = 2_000, 1.5, -15.0
 
 
 class Lines:
@@ -55,7 +55,7 @@ class Sources:
     def prior(self, source: int) -> float:
         """The log of the share of its new lines that matched. It takes a few lines to earn any trust."""
         new, matched = self._counts.get(source, (0, 0))
-        return max(log2((matched + 4) / (new + 4)), _LEAST_PRIOR)
+        return max(_WEIGHT * log2((matched + 4) / (new + 4)), _LEAST_PRIOR)
 
 
 class Documents:

@@ -16,6 +16,7 @@ PART = 0.6  # of a text, as against all of it
 LOOSE_END = 7.0  # for each end at which the owner's text goes on and the match does not
 FURTHER_TEXT = 5.0  # for each text of one owner's after the first
 ECHOED = 0.25  # the source showed it to its owner as soon as it was said, so it may have had it all along
+TRUSTED = -4.0  # the prior of a source that has shown itself to be no memory
 UNSEEN_PAST = 25.0  # the task may have said the same itself, where this process could not see
 HELD = 15.0  # the run is known to have inherited that very text
 _SCORED_WORDS = 40  # of one span: the score is beyond doubt by then

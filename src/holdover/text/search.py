@@ -155,7 +155,7 @@ class Search:
         if origin.kind == "claim":
             return True
         clue.prior = self._tables.sources.prior(each.source)
-        if origin.echoed_by == each.source and not self._recalls(each.source):
+        if origin.echoed_by == each.source and (clue.prior < score.TRUSTED or not self._recalls(each.source)):
             clue.weight = score.ECHOED
         if each.is_past and self._has_unseen_past(origin):
             clue.prior -= score.UNSEEN_PAST

@@ -58,6 +58,7 @@ class Tables:
         seeds = seeds_of(said, ids if kind == "reply" and BLANK in ids else ()) if pasteable else ()
         origin = Origin(key, ids.tobytes(), kind, owner, ledger, speaker, seeds)
         twin = shelf.whole.get(key)
+        origin.echoed_by = twin.echoed_by if twin else None
         if twin and twin.ledger is ledger:
             origin.others = twin.others
         elif twin:
