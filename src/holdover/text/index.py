@@ -1,13 +1,17 @@
 """The way in: a reader for each run, claims, and the search of state."""
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 
 from holdover.owners import Stamp
 from holdover.text import score, words
-from holdover.text.origins import Origin, Scan
+from holdover.text.origins import Origin
+from holdover.text.rarity import first_guess
 from holdover.text.reader import Reader
 from holdover.text.score import Match
 from holdover.text.tables import Tables
+
+_SEARCHED_WORDS = 1_000
 
 
 class TextIndex:
@@ -26,8 +30,12 @@ class TextIndex:
         ledger = tables.ledger(owner.task, "")
         tables.keep(ledger, "")
         for text in texts:
-            if said := words.split(allowance.take(text), None):
+            if said := words.split(allowance.take(text, words.FILING_FEE), None):
                 tables.bring(hash(text), said, words.ids(said), "claim", owner, ledger)
+            # An account number is its owner's without the sentence around it.
+            for word in filterfalse(bytes.isalpha, said[:_SEARCHED_WORDS]) if len(said) > 1 else ():
+                if first_guess(word) >= score.THRESHOLD:
+                    tables.bring(hash(word), [word], words.ids([word]), "claim", owner, ledger)
             if allowance.cut:
                 return False
         return True
@@ -40,8 +48,6 @@ class TextIndex:
             owners = (origin.owner, *origin.others)
             return next((run for owner in owners for run in among if origin.is_for(owner, run.task)), None)
 
-        scan = Scan(words.split(tables.allowance().take("\n".join(texts)), None))
-        spans = [*tables.said.spans(scan), *tables.claimed.spans(scan)]
-        telling = [span for span in spans if score.is_telling(span, scan.words) and whose(span.origin)]
-        found = list(score.clues(telling, scan.words, whose))
+        scan, spans = tables.scan(tables.allowance().take("\n".join(texts)))
+        found = list(score.clues([span for span in spans if whose(span.origin)], scan.words, whose))
         return [match for match, _ in score.matches(score.weighed(found, tables.rarity))]

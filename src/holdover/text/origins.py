@@ -1,6 +1,7 @@
 """The texts that tasks own, as numbers, and how to find them again among other words."""
 
 from array import array
+from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from itertools import compress, count
@@ -10,13 +11,14 @@ from msgspec import Struct
 
 from holdover.owners import Stamp, Task
 from holdover.text.rarity import first_guess
-from holdover.text.words import SEED, ids, seeds, word_id
+from holdover.text.words import SEED, packed, seeds, word_id
 
 Kind = Literal["input", "reply", "fetched", "claim"]
 
 BLANK = 0  # in place of a word that the text only quotes
 SHARE = 8  # one task fills at most an eighth of a shelf
-_DENSE_WORDS, _STEP = 40, 5  # past its first words a text is sampled: any eight words in a row hold a seed
+_DENSE_WORDS, _STEP = 12, 5  # past its first words a text is sampled: any eight words in a row hold a seed
+_LENGTHS, _PERCENT = (64, 1_000), (62, 20, 18)  # texts of up to so many words have so much of a shelf
 _LONG_SCAN = 2_000  # words, above which every second seed is looked up
 _TELLING_ALONE = 20  # bits that make a text worth finding by a single word
 _ORIGIN_BYTES, _SEED_BYTES = 900, 110  # with their share of the tables
@@ -96,9 +98,9 @@ class Scan:
 
     __slots__ = ("keys", "step", "words")
 
-    def __init__(self, words: list[bytes]) -> None:
+    def __init__(self, words: list[bytes], *, thorough: bool = False) -> None:
         self.words = words
-        self.step = 2 if len(words) > _LONG_SCAN else 1
+        self.step = 1 if thorough or len(words) <= _LONG_SCAN else 2
         self.keys = list(map(hash, seeds(words, self.step)))
 
 
@@ -109,21 +111,21 @@ class Shelf:
         self.whole: dict[int, Origin] = {}
         self._by_seed: dict[int, Origin] = {}
         self._by_word: dict[int, Origin] = {}  # the texts that are shorter than a seed
-        self._queues: tuple[OrderedDict[Origin, None], ...] = (OrderedDict(), OrderedDict())
-        self._room = [size * 3 // 5, size * 2 // 5]
+        self._queues: list[OrderedDict[Origin, None]] = [OrderedDict() for _ in _PERCENT]
+        self._room = [size * percent // 100 for percent in _PERCENT]
         self._share = size // SHARE
 
     def add(self, origin: Origin) -> None:
-        ledger, long, size = origin.ledger, len(origin.ids) > 1_000, origin.size
+        ledger, length, size = origin.ledger, bisect_left(_LENGTHS, len(origin.ids) // 4), origin.size
         if again := ledger.origins.get(origin.key):
             self._remove(again)
         while ledger.origins and ledger.size + size > self._share:
             self._remove(next(iter(ledger.origins.values())))
-        queue = self._queues[long]
-        while queue and self._room[long] < size:
+        queue = self._queues[length]
+        while queue and self._room[length] < size:
             self._remove(next(iter(queue)))
         queue[origin] = None
-        self._room[long] -= size
+        self._room[length] -= size
         ledger.size += size
         twin = self.whole.get(origin.key)
         ledger.origins[origin.key] = self.whole[origin.key] = origin
@@ -138,9 +140,9 @@ class Shelf:
         return self._by_word if len(origin.ids) < 4 * SEED else self._by_seed
 
     def _remove(self, origin: Origin) -> None:
-        long, size, table = len(origin.ids) > 1_000, origin.size, self._table_of(origin)
-        del self._queues[long][origin], origin.ledger.origins[origin.key]
-        self._room[long] += size
+        length, size, table = bisect_left(_LENGTHS, len(origin.ids) // 4), origin.size, self._table_of(origin)
+        del self._queues[length][origin], origin.ledger.origins[origin.key]
+        self._room[length] += size
         origin.ledger.size -= size
         if self.whole.get(origin.key) is origin:
             del self.whole[origin.key]
@@ -148,29 +150,25 @@ class Shelf:
             if table.get(key) is origin:
                 del table[key]
 
-    def touches(self, scan: Scan) -> bool:
-        return not (
-            self._by_seed.keys().isdisjoint(scan.keys) and self._by_word.keys().isdisjoint(map(hash, scan.words))
-        )
-
     def spans(self, scan: Scan) -> Iterator[Span]:
         """Each seed that is on the shelf, grown to as many words as its origin has in common with the scan."""
         words = scan.words
-        for table, keys, step, width in (
-            (self._by_seed, scan.keys, scan.step, SEED),
-            (self._by_word, map(hash, words), 1, 1),
-        ):
-            found = list(map(table.get, keys)) if table else []
-            reached: dict[Origin | None, int] = {}
-            for at in compress(count(0, step), found):
-                origin = found[at // step]
-                if origin and at >= reached.get(origin, 0) and (span := _grown(origin, words, at, width)):
-                    reached[origin] = span.end - width + 1
-                    yield span
+        if found := {key: self._by_seed[key] for key in self._by_seed.keys() & scan.keys}:
+            yield from _spans(list(map(found.get, scan.keys)), words, scan.step, SEED)
+        if self._by_word and not self._by_word.keys().isdisjoint(map(hash, words)):
+            yield from _spans(list(map(self._by_word.get, map(hash, words))), words, 1, 1)
+
+
+def _spans(found: list[Origin | None], words: list[bytes], step: int, width: int) -> Iterator[Span]:
+    reached: dict[Origin, int] = {}
+    for at, origin in zip(compress(count(0, step), found), filter(None, found), strict=True):
+        if at >= reached.get(origin, 0) and (span := _grown(origin, words, at, width)):
+            reached[origin] = span.end - width + 1
+            yield span
 
 
 def _grown(origin: Origin, words: list[bytes], at: int, width: int) -> Span | None:
-    offset, misaligned = divmod(origin.ids.find(ids(words[at : at + width]).tobytes()), 4)
+    offset, misaligned = divmod(origin.ids.find(packed(words[at : at + width])), 4)
     if misaligned:  # or not there
         return None
     theirs, shift = memoryview(origin.ids).cast("I"), offset - at

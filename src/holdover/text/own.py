@@ -17,6 +17,7 @@ class Own:
         self.stamp, self.ledger = stamp, ledger
         self.texts: dict[int, bytes] = {}  # the ids of their words, by hash()
         self.brought: list[Origin] = []  # the latest input
+        self.asked: set[int] = set()  # the seeds of its last text
         self.leaked: set[int] = set()  # the seeds of what other tasks' text has reached it
         self._bytes = 0
         self._pieces: list[str] = []
@@ -33,15 +34,13 @@ class Own:
         if len(self._pieces) > _MOST_PIECES:
             text = "".join(self._pieces)
             self._pieces = [text[-200:]]
-            self.add(hash(text), words.ids(words.split(text)).tobytes())
+            self.add(hash(text), words.packed(words.split(text)))
 
-    def said(self) -> bytes:
-        """The ids of all its words."""
-        streamed = words.ids(words.split("".join(self._pieces))).tobytes()
-        return b"".join([self.ledger.said(_EARLIER_WORDS), *self.texts.values(), streamed])
-
-    def inputs(self) -> list[bytes]:
-        return [origin.ids for origin in self.brought]
+    def said(self, claims: list[Ledger]) -> bytes:
+        """The ids of all its words, and of those that were claimed for it."""
+        streamed = words.packed(words.split("".join(self._pieces)))
+        earlier = [ledger.said(_EARLIER_WORDS) for ledger in (self.ledger, *claims)]
+        return b"".join([*earlier, *self.texts.values(), streamed])
 
     def whose(self, origin: Origin) -> Stamp | None:
         """The likeliest owner of a text, or None if that is this task."""

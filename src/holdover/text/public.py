@@ -17,28 +17,32 @@ class Lines:
     """Hashes of lines. One that is met again is kept apart from the flood of those that are met once."""
 
     def __init__(self) -> None:
+        self.settled: set[int] = set()  # texts that are all public lines, and need no search
         self._once: list[set[int]] = [set(), set()]
         self._again: list[set[int]] = [set(), set()]
 
     def add(self, keys: list[int]) -> None:
-        _put(self._once, keys[:_MOST_AT_ONCE])
+        self._put(self._once, keys)
+
+    def settle(self, key: int) -> None:
+        if len(self.settled) >= _MOST_AT_ONCE:
+            self.settled.clear()
+        self.settled.add(key)
 
     def among(self, keys: Iterable[int]) -> set[int]:
         """Those that are public, which are then kept for longer."""
         asked = set(keys)
         found = asked & self._again[0]
-        if len(found) < len(asked) and (
-            older := asked & self._again[1] | asked & self._once[0] | asked & self._once[1]
-        ):
-            _put(self._again, list(older - found)[:_MOST_AT_ONCE])
-            found |= older
-        return found
+        if older := (asked & self._again[1] | asked & self._once[0] | asked & self._once[1]) - found:
+            self._put(self._again, list(older))
+        return found | older
 
-
-def _put(generations: list[set[int]], keys: list[int]) -> None:
-    if len(generations[0]) + len(keys) > LINES:
-        generations[:] = set(), generations[0]
-    generations[0].update(keys)
+    def _put(self, generations: list[set[int]], keys: list[int]) -> None:
+        keys = keys[:_MOST_AT_ONCE]
+        if len(generations[0]) + len(keys) > LINES:
+            generations[:] = set(), generations[0]
+            self.settled.clear()  # so that their lines are met again
+        generations[0].update(keys)
 
 
 class Sources:
@@ -62,7 +66,7 @@ class Documents:
     """The seeds of the latest instructions, documents and results, which a reply may be about to quote."""
 
     def __init__(self) -> None:
-        self._seeds: LRUCache[int, list[int] | frozenset[int]] = LRUCache(40_000, lambda keys: len(keys) + 20)
+        self._seeds: LRUCache[int, list[int] | frozenset[int]] = LRUCache(24_000, lambda keys: len(keys) + 20)
 
     def keep(self, key: int, seeds: list[int] | frozenset[int]) -> None:
         if len(seeds) + 20 <= self._seeds.maxsize:

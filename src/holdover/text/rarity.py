@@ -8,7 +8,7 @@ from struct import pack
 from holdover.text.words import UNSPACED
 
 COUNTED_WORDS = 64  # of one text, so that a long one neither costs much nor outweighs the rest
-GRAMS = 85_000  # in each of two generations; just under a size at which a dict doubles
+GRAMS = 43_000  # in each of two generations; just under a size at which a dict doubles
 # How many sightings it takes for the traffic to count as much as the guess before it.
 _TRUST_IN_SPELLING, _TRUST_IN_SHORTER_CONTEXT = 2_000, 4
 _NOVELTY = 0.25  # however well known some words are, something new may follow them
@@ -36,8 +36,10 @@ def first_guess(word: bytes) -> float:
         return 4
     if word.isalpha():
         return min(3 + 1.2 * len(word), 14)
+    if word.isdigit() and len(word) == 4 and word.startswith((b"19", b"20")):
+        return 4  # a year
     if word.isascii():
-        return min(3 + 3.3 * len(word), 64)
+        return min(3.3 * len(word), 64)
     letters = word.decode()
     if UNSPACED.match(letters):
         return 5 if letters >= "\u3400" else 2  # a Han character says more than a letter or a syllable

@@ -2,21 +2,25 @@
 
 from array import array
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import compress, count
+from itertools import compress, count, filterfalse
+from struct import pack
+
+from msgspec.structs import replace
 
 from holdover.owners import Stamp
 from holdover.prompts import Piece, Prompt, Reply
 from holdover.text import words
 from holdover.text.origins import BLANK
 from holdover.text.own import Own
+from holdover.text.page import Shown, content
 from holdover.text.rarity import COUNTED_WORDS
 from holdover.text.score import Match
-from holdover.text.search import Literals, Search, Shown, content
+from holdover.text.search import Literals, Search
 from holdover.text.stream import Stream, openings
 from holdover.text.tables import Tables
 
-_OUTPUT = Piece("assistant", "output", history=False)
-_MANY_MESSAGES, _MOST_LEAKED_SEEDS = 64, 20_000
+_OUTPUT = Piece("assistant", "output")
+_MANY_MESSAGES, _MOST_LEAKED_SEEDS, _QUOTED_WORDS = 64, 20_000, 500
 
 
 class Reader:
@@ -40,10 +44,12 @@ class Reader:
             if known and text is not given[-1] and len(given) > 2:  # a transcript that is sent again is not said again
                 own.add(key, known.ids)
                 continue
-            said = words.split(allowance.take(text), None)
+            said = words.split(allowance.take(text, words.FILING_FEE), None)
             ids = words.ids(said)
             own.add(key, ids.tobytes())
             if indexed and said:
+                if not brought:
+                    own.asked = set(map(hash, words.seeds(said[:_QUOTED_WORDS])))
                 brought.append(tables.bring(key, said, ids, "input", self._stamp, own.ledger))
         if brought:
             own.brought = brought[:_MANY_MESSAGES]
@@ -55,21 +61,27 @@ class Reader:
         literals: Literals,
         held: Collection[int],
         owned: Callable[[Piece], bool | None] | None = None,
+        *,
+        nearby: Literals = tuple,
     ) -> list[Match]:
         """The other tasks whose data is in a prompt.
 
-        `literals` gives the constants of the code that makes it. `held` has hash() of each text that the run has
-        inherited. `owned` is True for a private source and False for a public one.
+        `literals` gives the constants of the functions that make it: handlers, providers, middleware and tools.
+        `nearby` gives all those of the modules that built and started the run. Scripts keep their users' words and
+        their models' replies there, so these excuse only the part of an input that quotes one of them.
+        `held` has hash() of each text that the run has inherited. `owned` is True for a private source and False for
+        a public one.
         """
         own = self._own
-        mine, earlier = own.texts, own.ledger.origins
+        mine, earlier, settled = own.texts, own.ledger.origins, self._tables.public.settled
         shown, references, results = [], set(), []
-        for at in self._unchecked(prompt):
+        same, unchecked = self._unchecked(prompt)
+        for at in unchecked:
             key, piece = prompt.keys[at], prompt.piece(at)
             private = owned(piece) if owned else None
             if piece.is_reference:
                 references.add(key)
-                if private is False or (key in earlier and piece.form == "result"):
+                if private is False or (key in earlier if piece.form == "result" else key in settled and not private):
                     continue
                 if piece.form == "result" and hash(piece.call_id) in mine:
                     own.add(key)
@@ -78,7 +90,7 @@ class Reader:
             elif private is False or key in mine or key in earlier:
                 continue
             shown.append(Shown(at, prompt.texts[at], piece, bool(private)))
-        found = self._search(shown, literals, held) if shown else []
+        found = self._search(shown, literals, nearby, held) if shown else []
         leaky = {match.at for match in found}
         for each in shown:
             if each.private and not each.is_past and each.at not in leaky:
@@ -87,24 +99,29 @@ class Reader:
             if at not in leaky:
                 self._fetched(prompt.texts[at], prompt.piece(at), pasteable=False)
         if not found and (self._name or len(prompt.keys) > _MANY_MESSAGES):
-            own.ledger.cleared = array("q", [key for key in prompt.keys if key not in references]).tobytes()
+            references.update(hash(each.text) for each in shown if each.cut)
+            rest = array("q", list(filterfalse(references.__contains__, prompt.keys[same:])))
+            own.ledger.cleared = own.ledger.cleared[: 8 * same] + rest.tobytes()
         return found
 
-    def _unchecked(self, prompt: Prompt) -> Iterable[int]:
-        """Where the texts are that the task's last prompt did not have. Its documents are always among them."""
+    def _unchecked(self, prompt: Prompt) -> tuple[int, Iterable[int]]:
+        """How many texts open the prompt as they did the task's last, and where the new texts and documents are."""
         keys, cleared = prompt.keys, self._own.ledger.cleared
-        if not cleared and len(keys) <= _MANY_MESSAGES:
-            return range(len(keys))
+        same = len(cleared) // 8
+        if 0 <= len(keys) - same <= _MANY_MESSAGES and (not same or pack(f"{same}q", *keys[:same]) == cleared):
+            return same, range(same, len(keys))
         new = set(keys).difference(memoryview(cleared).cast("q"))
         if len(new) > _MANY_MESSAGES:
             new.difference_update(self._own.texts)
-        return compress(count(), map(new.__contains__, keys))
+        return 0, compress(count(), map(new.__contains__, keys))
 
-    def _search(self, shown: list[Shown], literals: Literals, held: Collection[int] = ()) -> list[Match]:
-        search = Search(self._tables, self._own, shown)
-        found = search.matches(literals, held)
-        search.learn()
-        self.cut |= search.cut
+    def _search(
+        self, shown: list[Shown], literals: Literals, nearby: Literals, held: Collection[int] = ()
+    ) -> list[Match]:
+        search = Search(self._tables, self._own, shown, held)
+        found = search.matches(literals, nearby)
+        search.page.publish(search.striking)
+        self.cut |= search.page.cut
         for clue in search.leaked:
             if len(self._own.leaked) < _MOST_LEAKED_SEEDS:
                 self._own.leaked.update(map(hash, words.seeds(clue.words)))
@@ -118,18 +135,18 @@ class Reader:
             self._tables.bring(hash(text), said, words.ids(said), "fetched", self._stamp, ledger, pasteable=pasteable)
 
     def replied(self, reply: Reply, prompt: Prompt | None, speaker: str, *, public: bool = False) -> None:
-        """Takes a model's reply, which is the task's except for what it quotes from documents or from a leak."""
+        """Takes a model's reply, but for its quotations: a document stays public, an input or a leak its owner's."""
         tables, own, allowance = self._tables, self._own, self._tables.allowance()
         documents = []
         if prompt:
-            documents = [prompt.texts[at] for at in self._unchecked(prompt) if prompt.piece(at).is_reference]
+            documents = [prompt.texts[at] for at in self._unchecked(prompt)[1] if prompt.piece(at).is_reference]
         for text, piece in zip(reply.texts, reply.pieces, strict=True):
             key = hash(text)
             if piece.call_id:
                 own.add(hash(piece.call_id))
             said = words.split(allowance.take(content(text, piece)), None) if piece.form != "other" else []
             ids = words.ids(said)
-            seeds = list(map(hash, words.seeds(said))) if documents or own.leaked else []
+            seeds = list(map(hash, words.seeds(said)))
             _blank(ids, seeds, own.leaked)
             own.add(key, ids.tobytes())
             if public:
@@ -138,6 +155,7 @@ class Reader:
                 for document in documents if seeds else ():
                     if hash(document) not in own.ledger.origins or not own.ledger.origins[hash(document)].seeds:
                         _blank(ids, seeds, tables.documents.quoted(document, set(seeds), words.MOST_CHARACTERS))
+                _blank(ids, seeds, own.asked)
                 tables.bring(key, said, ids, "reply", self._stamp, own.ledger, speaker=speaker)
         self.cut |= allowance.cut
 
@@ -145,21 +163,24 @@ class Reader:
         """Takes a piece of a reply whose stream may never end."""
         self._own.add_piece(text)
 
-    def output(self, texts: Sequence[str], literals: Literals, *, partial: bool = False) -> list[Match]:
+    def output(
+        self, texts: Sequence[str], literals: Literals, *, partial: bool = False, nearby: Literals = tuple
+    ) -> list[Match]:
         """The other tasks whose data is in what the run hands over. A `partial` output is a piece of a stream."""
         if partial:
             stream = self._stream = self._stream or Stream(self._tables)
-            due = stream.add("".join(texts))
+            due = stream.add("".join(texts), self._own.whose)
             if not stream.is_full:
-                return Search(self._tables, self._own, [Shown(0, due, _OUTPUT)]).matches(literals) if due else []
+                return (
+                    Search(self._tables, self._own, [Shown(0, due, _OUTPUT)]).matches(literals, nearby) if due else []
+                )
             texts = [stream.take(ended=False)]
         elif self._stream:
             texts, self._stream = [self._stream.take(ended=True), *texts], None
         mine, earlier = self._own.texts, self._own.ledger.origins
-        shown = [
-            Shown(0, text, _OUTPUT) for text in texts if text and hash(text) not in mine and hash(text) not in earlier
-        ]
-        found = self._search(shown, literals) if shown else []
+        new = (text for text in texts if text and hash(text) not in mine and hash(text) not in earlier)
+        shown = [Shown(at, text, _OUTPUT) for at, text in enumerate(new)]
+        found = [replace(match, at=0) for match in self._search(shown, literals, nearby)] if shown else []
         for each in shown:
             if not each.matched:
                 self._tables.public.add(openings(each.text))
@@ -175,6 +196,6 @@ class Reader:
 
 
 def _blank(ids: "array[int]", seeds: list[int], quoted: set[int]) -> None:
-    if quoted:
+    if not quoted.isdisjoint(seeds):
         for at in compress(count(), map(quoted.__contains__, seeds)):
             ids[at : at + words.SEED] = array("I", [BLANK] * words.SEED)

@@ -1,6 +1,7 @@
 """The one score: how many bits of evidence there are that some words came from another task."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
 
 from msgspec import Struct
 
@@ -12,15 +13,19 @@ from holdover.text.words import SEED
 
 THRESHOLD = 25.0
 REPLY = 0.5  # models repeat themselves
-PART = 0.6  # of a text, as against all of it
+PART = 0.6  # for a small part of a text, rising to 1 for all of it
 LOOSE_END = 7.0  # for each end at which the owner's text goes on and the match does not
+RUNS_ON = 5.0  # for each end at which the match is in the middle of a sentence
 FURTHER_TEXT = 5.0  # for each text of one owner's after the first
 ECHOED = 0.25  # the source showed it to its owner as soon as it was said, so it may have had it all along
 TRUSTED = -4.0  # the prior of a source that has shown itself to be no memory
 UNSEEN_PAST = 25.0  # the task may have said the same itself, where this process could not see
+FILLED_IN = 12.0  # at most, a bit a word, for a whole text that is this task's own but for what was filled in
+SAME_ANSWER = 18.0  # at most, for the replies in such a past: a model gives one question one answer
 HELD = 15.0  # the run is known to have inherited that very text
 _SCORED_WORDS = 40  # of one span: the score is beyond doubt by then
 _LEFT_OUT_WORDS = 500
+_LEAST_PART = 15.0
 
 
 class Match(Struct):
@@ -44,11 +49,12 @@ class Clue(Struct):
     at: int = 0
     weight: float = 1.0
     prior: float = 0.0
+    most: float = inf
     bits: float = 0.0
 
     def excuse(self, innocent: bytes) -> None:
         """Stops counting the words that are also in a row among these ids."""
-        mine, width = words.ids(self.words).tobytes(), min(SEED, len(self.words))
+        mine, width = words.packed(self.words), min(SEED, len(self.words))
         if mine in innocent:
             self.counted = [False] * len(self.words)
             return
@@ -63,14 +69,16 @@ class Clue(Struct):
 def worth(span: Span, bits: float) -> float:
     if span.origin.kind == "reply":
         bits *= REPLY
-    ends = span.loose_ends
-    return bits * PART - ends * LOOSE_END if ends else bits
+    share = (span.end - span.start) * 4 / len(span.origin.ids)
+    return bits * (PART + (1 - PART) * share**2) - span.loose_ends * LOOSE_END
 
 
 def is_telling(span: Span, said: list[bytes]) -> bool:
     """Whether a span could be worth anything, by a quick and generous guess."""
+    if not span.loose_ends:
+        return True
     return (
-        not span.loose_ends or worth(span, sum(map(first_guess, said[span.start : span.end][:99]))) > FURTHER_TEXT * 2
+        worth(span, sum(map(first_guess, said[span.start : min(span.end, span.start + _SCORED_WORDS)]))) > _LEAST_PART
     )
 
 
@@ -100,7 +108,7 @@ def weighed(found: list[Clue], rarity: Rarity) -> list[Clue]:
         said, counted = clue.words[first : first + _SCORED_WORDS], clue.counted[first:]
         each = rarity.bits(said, words.ids(said), clue.span.origin.ledger.said(_LEFT_OUT_WORDS)[: 16 * _LEFT_OUT_WORDS])
         bits = sum(one for one, counts in zip(each, counted, strict=False) if counts)
-        clue.bits = worth(clue.span, bits * clue.weight)
+        clue.bits = min(worth(clue.span, bits * clue.weight), clue.most)
     return found
 
 

@@ -1,10 +1,12 @@
 """An output that comes in small pieces."""
 
+from collections.abc import Callable
+
 from holdover.text import words
-from holdover.text.origins import Scan
+from holdover.text.origins import Origin
 from holdover.text.tables import Tables
 
-_KEPT, _OVERLAP, _LAST_WORDS = 2_000, 400, 120  # characters
+_KEPT, _OVERLAP, _LAST_WORDS = 2_000, 200, 100  # characters
 _OPENING = 16
 
 
@@ -20,17 +22,22 @@ class Stream:
     def is_full(self) -> bool:
         return len(self._text) > _KEPT
 
-    def add(self, piece: str) -> str:
+    def add(self, piece: str, foreign: Callable[[Origin], object]) -> str:
         """The text to search now, if there is reason to."""
         self._text += piece
         if not piece or (piece.isascii() and piece.isalpha()):  # the word goes on
             return ""
-        tables, text = self._tables, self._text
-        said = words.split(text[max(self._seen - _LAST_WORDS, 0) :], None)
-        new = len(words.split(text[self._seen :], None))
-        scan, self._seen = Scan(said[-new - 2 * words.SEED :]), len(text)
-        if not (tables.said.touches(scan) or tables.claimed.touches(scan)):
+        tables, text, seen = self._tables, self._text, self._seen
+        new, self._seen = len(words.split(text[seen:], None)), len(text)
+        said = words.split(text[max(seen - _LAST_WORDS, 0) :], None)
+        if not (new and tables.has_seed(said[-new - words.SEED :])):
             return ""
+        scan, spans = tables.scan(text[max(seen - _OVERLAP, 0) :])
+        starts = [span.start for span in spans if span.end >= len(scan.words) - new and foreign(span.origin)]
+        if not starts:
+            return ""
+        if first := min(starts):  # from the start of the line on which the match begins, or of an earlier one
+            text = text[text.rfind("\n", 0, max(len(text) - 2 * len(b" ".join(scan.words[first:])), 0)) + 1 :]
         # A line that opens like a public one may turn out to be it.
         unfinished = words.lines(text)[-1]
         return text.removesuffix(unfinished) if tables.public.among([_opening(unfinished)]) else text

@@ -2,15 +2,17 @@
 
 from array import array
 from collections import OrderedDict
+from itertools import islice
 
 from holdover.owners import Stamp, Task
 from holdover.text import words
-from holdover.text.origins import BLANK, Kind, Ledger, Origin, Shelf, seeds_of
+from holdover.text.origins import BLANK, Kind, Ledger, Origin, Scan, Shelf, Span, seeds_of
 from holdover.text.public import Documents, Lines, Sources
-from holdover.text.rarity import Rarity
+from holdover.text.rarity import COUNTED_WORDS, Rarity
+from holdover.text.score import is_telling
 
-SAID_BYTES, CLAIMED_BYTES, LEDGER_BYTES = 20 << 20, 4 << 20, 3 << 20
-_LEDGER_BYTES, _MOST_OTHERS = 600, 4
+SAID_BYTES, CLAIMED_BYTES, LEDGER_BYTES = 18 << 20, 3 << 20, 3 << 20
+_LEDGER_BYTES, _MOST_OTHERS, _MOST_STOCK_PHRASES = 600, 4, 16
 
 
 class Tables:
@@ -26,10 +28,24 @@ class Tables:
     def allowance(self) -> words.Allowance:
         return words.Allowance(unlimited=self.unlimited)
 
+    def scan(self, text: str) -> tuple[Scan, list[Span]]:
+        """The words of a text, and the spans among them that could be worth something."""
+        scan = Scan(words.split(text, None), thorough=self.unlimited)
+        spans = [*self.said.spans(scan), *self.claimed.spans(scan)] if self.claims else self.said.spans(scan)
+        return scan, [span for span in spans if is_telling(span, scan.words)]
+
+    def has_seed(self, said: list[bytes]) -> bool:
+        scan = Scan(said)
+        return any(self.said.spans(scan)) or any(self.claimed.spans(scan))
+
     def ledger(self, task: Task, name: str | None) -> Ledger:
         """The ledger that is kept under this name for the task's tenant and user, or a new one."""
         kept = self._ledgers.get((task.tenant, task.user, name)) if name is not None else None
         return kept[0] if kept and (not name or task.includes(kept[0].task)) else Ledger(task)
+
+    def claimed_for(self, task: Task) -> list[Ledger]:
+        kept = (self._ledgers.get((task.tenant, user, "")) for user in {None, task.user})
+        return [each[0] for each in kept if each]
 
     def keep(self, ledger: Ledger, name: str) -> None:
         """Keeps a ledger for its task's next run. Claims are kept under the empty name."""
@@ -65,7 +81,20 @@ class Tables:
             origin.others = (twin.owner, *twin.others[: _MOST_OTHERS - 1])
         elif kind == "claim":
             self.claims += 1
-        if pasteable and not (twin and (twin.ledger is ledger or owner.task.same_user(twin.owner.task))):
+            self.public.settled.clear()
+        if pasteable and not (twin and _is_retry(twin, origin)):
             self.rarity.count(ids)
+        if kind == "reply" and len(said) > COUNTED_WORDS:  # a model's stock phrases come anywhere in a long reply
+            for span in islice(shelf.spans(Scan(said[COUNTED_WORDS:])), _MOST_STOCK_PHRASES):
+                if span.origin.ledger is not ledger:
+                    self.rarity.count(ids[COUNTED_WORDS + span.start : COUNTED_WORDS + span.end])
         shelf.add(origin)
         return origin
+
+
+def _is_retry(earlier: Origin, origin: Origin) -> bool:
+    """Whether the same text may come from the same person again, which does not make it any more common."""
+    task, other = origin.owner.task, earlier.owner.task
+    if earlier.ledger is origin.ledger or task.same_user(other):
+        return True
+    return not task.crosses(other) and len(origin.others) < _MOST_OTHERS

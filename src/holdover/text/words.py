@@ -4,6 +4,8 @@ import re
 import string
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from struct import pack
 
 from xxhash import xxh32_intdigest
 
@@ -11,36 +13,56 @@ word_id = xxh32_intdigest
 
 SEED = 4  # words in a row by which a text is looked up
 MOST_CHARACTERS = 400_000
+FILING_FEE = 100
 _LONG_LINE = 300
 
+_ASCII = bytes(range(128))
+_PUNCTUATION = string.punctuation.replace("@", "")  # an address is far rarer than the words in it
 _ASCII_WORDS = bytes.maketrans(
-    (string.ascii_uppercase + string.punctuation).encode(),
-    (string.ascii_lowercase + " " * len(string.punctuation)).encode(),
+    (string.ascii_uppercase + _PUNCTUATION).encode(), (string.ascii_lowercase + " " * len(_PUNCTUATION)).encode()
 )
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han have no spaces, so each character counts as a word.
 UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
 _EMOJI = "\U0001f000-\U0001faff\ud800-\udfff"  # JSON spells them as surrogates
 _OTHER_PUNCTUATION = re.compile(f"[\u00a0-\u00bf\u2000-\u206f\u3000-\u303f\uff00-\uff0f\uff1a-\uff20{_EMOJI}]")
+_PAUSE = re.compile(r"""[.,:!?"'()\[\]<>|=*\u2018-\u201f\u3001-\u3011\uff01-\uff1f]|; | - """)
 _ENTITY = re.compile("&(?:amp|lt|gt|quot|apos|#34|#39|#x27);")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|\\{0,6}(?=\\[unrt]))")
 
 
 def split(text: str, most: int | None = MOST_CHARACTERS) -> list[bytes]:
     """The words in its first `most` characters, without case or punctuation."""
-    text = text[:most]
+    return _normalised(text[:most]).split()
+
+
+def line_ends(text: str) -> list[int]:
+    """How many words there are up to the end of each line."""
+    return list(accumulate(map(len, map(bytes.split, _normalised(text).split(b"\n")))))
+
+
+def _normalised(text: str) -> bytes:
     if "\\" in text:  # as it is after json.dumps or repr
         text = _ESCAPE.sub(_unescaped, text)
     if "&" in text:
         text = _ENTITY.sub(" ", text)
     if not text.isascii():
-        text = UNSPACED.sub(_spaced, _OTHER_PUNCTUATION.sub(" ", text.casefold()))
-    return text.encode(errors="ignore").translate(_ASCII_WORDS).split()
+        odd = text.encode(errors="surrogatepass").translate(None, _ASCII)
+        if len(odd) * 8 < len(text) and len(few := set(odd.decode(errors="surrogatepass"))) < 32:
+            for character in few:  # some accents and curly quotes: far quicker than going through it all
+                text = text.replace(character, _plain(character))
+        else:
+            text = _plain(text)
+    return text.encode(errors="ignore").translate(_ASCII_WORDS)
 
 
 def _unescaped(match: re.Match[str]) -> str:
     if match[1]:
-        return chr(int(match[1], 16))
+        return chr(max(int(match[1], 16), ord(" ")))
     return "" if match[0].endswith("\\") else " "  # text that was serialised twice has more backslashes
+
+
+def _plain(text: str) -> str:
+    return UNSPACED.sub(_spaced, _OTHER_PUNCTUATION.sub(" ", text.casefold()))
 
 
 def _spaced(match: re.Match[str]) -> str:
@@ -48,16 +70,28 @@ def _spaced(match: re.Match[str]) -> str:
 
 
 def lines(text: str) -> list[str]:
-    """Its lines, also where JSON has escaped the breaks. A long line is taken by the sentence."""
-    found = text.replace("\\n", "\n").split("\n") if "\\" in text else text.split("\n")
+    """Its lines, apart from their labels, also where JSON has escaped the breaks. A long one goes by the sentence."""
+    if "\\" in text:
+        text = text.replace("\\n", "\n")
+    found = (text.replace(": ", "\n") if ":" in text else text).split("\n")
     if len(text) > _LONG_LINE:
         found = [part for line in found for part in (line.split(". ") if len(line) > _LONG_LINE else (line,))]
     return found
 
 
+def pauses(line: str) -> set[int]:
+    """After how many of its words a line begins, ends or has punctuation."""
+    return {0, *accumulate(len(split(clause, None)) for clause in _PAUSE.split(line))}
+
+
 def ids(words: Sequence[bytes]) -> "array[int]":
     """A number for each word, which is the same in every process."""
-    return array("I", list(map(word_id, words)))
+    return array("I", packed(words))
+
+
+def packed(words: Sequence[bytes]) -> bytes:
+    """Their ids in four bytes each, so that `in` finds one text in another."""
+    return pack(f"{len(words)}I", *map(word_id, words))
 
 
 def seeds(words: Sequence[bytes], step: int = 1) -> Iterator[tuple[bytes, ...]]:
@@ -66,7 +100,7 @@ def seeds(words: Sequence[bytes], step: int = 1) -> Iterator[tuple[bytes, ...]]:
 
 
 class Allowance:
-    """How much more text one call may read, so that it does not stall the program."""
+    """How many more bytes of text one call may read, so that it does not stall the program."""
 
     __slots__ = ("cut", "left")
 
@@ -74,9 +108,11 @@ class Allowance:
         self.left = 1 << 62 if unlimited else MOST_CHARACTERS
         self.cut = False
 
-    def take(self, text: str) -> str:
-        """As much of the text as is still allowed."""
-        if len(text) > self.left:
-            text, self.cut = text[: self.left], True
-        self.left -= len(text)
+    def take(self, text: str, fee: int = 0) -> str:
+        """As much of the text as is still allowed. The `fee` is for work that even a short text needs."""
+        self.left = max(self.left - fee, 0)
+        size = len(text) if text.isascii() else len(text[: self.left + 1].encode(errors="replace"))
+        if size > self.left:
+            text, self.cut = text[: self.left].encode(errors="replace")[: self.left].decode(errors="ignore"), True
+        self.left = max(self.left - size, 0)
         return text

@@ -1,0 +1,131 @@
+"""The texts of one prompt or output as one run of words, and which of their lines are public."""
+
+from bisect import bisect_right
+from collections import Counter
+from functools import cached_property
+
+from msgspec import Struct
+
+from holdover.prompts import Piece
+from holdover.text import words
+from holdover.text.origins import Span
+from holdover.text.tables import Tables
+
+
+class Shown(Struct):
+    """One text that is searched."""
+
+    at: int
+    text: str
+    piece: Piece
+    private: bool = False  # it comes from a private source
+    lines: range = range(0)  # where it is on the page
+    familiar: bool = False  # some of its lines are public
+    trimmed: bool = False  # and those are left off the page
+    cut: bool = False
+    matched: bool = False  # it holds some task's text, this one's included
+
+    @property
+    def source(self) -> int:
+        piece = self.piece
+        return hash((piece.source, piece.tool if piece.form == "result" else None))
+
+    @property
+    def is_past(self) -> bool:
+        return self.piece.history or self.piece.relayed
+
+    @property
+    def may_be_public(self) -> bool:
+        return not (self.is_past or self.private)
+
+
+def content(text: str, piece: Piece) -> str:
+    """The text without the id of its call and the name of its tool, which are nobody's words."""
+    if piece.call_id:
+        text = text.removeprefix(piece.call_id).lstrip()
+    return text.removeprefix(piece.tool) if piece.tool and piece.form == "call" else text
+
+
+class Page:
+    def __init__(self, tables: Tables, shown: list[Shown]) -> None:
+        self._tables = tables
+        self.shown = sorted(shown, key=lambda each: len(each.text))  # if any is cut off, let it be the longest
+        self._lines: list[str] = []
+        self._places: list[Shown] = []  # of each line
+        self._public: set[int] = set()
+        self._matched: set[int] = set()
+        self._pauses: dict[int, set[int]] = {}
+        allowance = tables.allowance()
+        for each in self.shown:
+            if each.piece.form != "other":
+                self._add(each, words.lines(allowance.take(content(each.text, each.piece))))
+                each.cut = allowance.cut
+        self.cut = allowance.cut
+        self.scan, self.spans = tables.scan("\n".join(self._lines))
+
+    def _add(self, each: Shown, lines: list[str]) -> None:
+        if each.may_be_public and (public := self._tables.public.among(map(hash, lines))):
+            self._public |= public
+            each.familiar = True
+            fresh = [line for line in lines if hash(line) not in public]
+            # Only a claim can match a public line. A few of them are left in, to keep the text in one piece.
+            if not self._tables.claims and sum(map(len, fresh)) * 2 < len(each.text):
+                lines, each.trimmed = fresh, True
+        each.lines = range(len(self._lines), len(self._lines) + len(lines))
+        self._lines += lines
+        self._places += [each] * len(lines)
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return words.line_ends("\n".join(self._lines))
+
+    def _line(self, word: int) -> int:
+        return min(bisect_right(self._ends, word), len(self._lines) - 1)
+
+    def place(self, span: Span) -> Shown:
+        return self._places[self._line(span.start)]
+
+    def public_words(self, span: Span) -> list[bool]:
+        """For each word of a span, whether its line is public."""
+        found: list[bool] = []
+        for line in self._lines_of(span):
+            public = self._places[line].may_be_public and hash(self._lines[line]) in self._public
+            found += [public] * (min(self._ends[line], span.end) - span.start - len(found))
+        return found
+
+    def _lines_of(self, span: Span) -> range:
+        return range(self._line(span.start), self._line(span.end - 1) + 1)
+
+    def runs_on(self, word: int) -> bool:
+        """Whether nothing but a space comes before this word."""
+        line = self._line(word)
+        if not (within := word - (self._ends[line - 1] if line else 0)):
+            return False
+        if line not in self._pauses:
+            self._pauses[line] = words.pauses(self._lines[line])
+        return within not in self._pauses[line]
+
+    def mark(self, span: Span) -> None:
+        """Keeps the lines of a span from becoming public."""
+        for line in self._lines_of(span):
+            self._matched.add(line)
+            self._places[line].matched = True
+
+    def publish(self, striking: Counter[int]) -> None:
+        """Files the lines that no task had said as public, and for each source how many others were `striking`."""
+        tables, new = self._tables, []
+        for each in self.shown:
+            lines = self._lines[each.lines.start : each.lines.stop]
+            if each.matched:
+                lines = [line for at, line in zip(each.lines, lines, strict=True) if at not in self._matched]
+            fresh = [key for key in map(hash, lines) if key not in self._public]
+            tables.sources.note(each.source, len(fresh), striking.pop(each.source, 0))
+            if each.may_be_public:
+                new += fresh
+                if each.familiar and not (each.matched or each.cut):
+                    tables.public.settle(hash(each.text))
+        tables.public.add(new)
+        longest = self.shown[-1]
+        if longest.piece.is_reference and longest.lines and not longest.trimmed:
+            before = len(words.split("\n".join(self._lines[: longest.lines.start]), None))
+            tables.documents.keep(hash(longest.text), self.scan.keys[before // self.scan.step :])
