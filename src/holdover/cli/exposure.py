@@ -29,6 +29,7 @@ def command(journals: tuple[Path, ...], names: Path | None, form: str) -> int:
     exposure = Exposure(_names(names) if names else ())
     for record in read(journals, exposure.coverage.gap):
         exposure.add(record)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     _WRITERS[form](exposure, sys.stdout)
     if form == "csv":
         notify(*scope_lines(exposure))

@@ -29,6 +29,7 @@ class Exceptions:
         self._complete = complete
         self._allowance = lru_cache(maxsize=4096)(settings.allowance)
         self.entry = lru_cache(maxsize=4096)(self._entry)
+        self._withdrawn = lru_cache(maxsize=4096)(self._not_in_force)
         self._excused = Recent[bool]()  # by run and cause, and by run, cause and kind
 
     def applied(self, record: Record) -> Record | None:
@@ -47,6 +48,9 @@ class Exceptions:
         same = (entry for entry in self._settings.exceptions(workflow) if entry.path == glob)
         return next(same, None) or self._allowance(workflow, glob)
 
+    def _not_in_force(self, workflow: str, globs: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(glob for glob in globs if self._complete and not self.entry(workflow, glob))
+
     def _excuses(self, finding: Finding) -> bool:
         cause = (finding.inherited.run, finding.cause_id)
         if finding.kind == "contract-breach":  # a breach of carries_forward follows the finding that names the path
@@ -58,7 +62,7 @@ class Exceptions:
         return True
 
     def _run(self, run: RunRecord) -> RunRecord:
-        withdrawn = [glob for glob in run.allowed if self._complete and not self.entry(run.workflow, glob)]
+        withdrawn = self._withdrawn(run.workflow, run.allowed)
         if not (withdrawn or run.carried or run.permitted or run.unchecked or run.wasted):
             return run
         hits = [glob for glob in run.allowed if glob not in withdrawn]
