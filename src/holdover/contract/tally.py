@@ -82,6 +82,9 @@ class Tallies:
         self._exceptions = Exceptions(settings)
         self._objects = Seen()
         self._tasks = Recent[Start]()
+        self._one_for_each_owner = {
+            name for name, contract in settings.workflow.items() if contract.carries_forward in ("user", "tenant")
+        }
         self._tenants = Recent[int]()  # of each instance's last run
         self._users = Recent[int]()
 
@@ -115,7 +118,10 @@ class Tallies:
         tally.runs += 1
         tally.waited |= run.outcome == "waiting"
         self._add_start(tally, run)
-        self._add_owner(tally, run)
+        if run.reused:
+            tally.reused.add(run.run)
+        if run.workflow in self._one_for_each_owner:
+            self._add_owner(tally, run)
         if run.unchecked:
             count_skipped(tally.skipped, run.unchecked)
         if run.continued:
@@ -148,7 +154,6 @@ class Tallies:
         instance, tenant = hash(run.instance), hash(run.tenant)
         user = run.user and hash((run.tenant, run.user))
         if run.reused:
-            tally.reused.add(run.run)
             if run.tenant is None or self._tenants.get(instance) not in (None, tenant):
                 tally.changed_tenant.add(run.run)
             if not user or self._users.get(instance) not in (None, user):
