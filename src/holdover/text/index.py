@@ -27,8 +27,9 @@ class TextIndex:
     def claim(self, texts: Iterable[str], owner: Stamp) -> bool:
         """Files texts as a tenant's or a user's, even if they were public so far. False if they were cut off."""
         tables, allowance = self._tables, self._tables.allowance()
-        ledger = tables.ledger(owner.task, "")
-        tables.keep(ledger, "")
+        name = "" if owner.task.tenant or owner.task.user else f"claimed for {owner.task.conversation}"
+        ledger = tables.ledger(owner.task, name)
+        tables.keep(ledger, name)
         for text in texts:
             if said := words.split(allowance.take(text, words.FILING_FEE), None):
                 tables.bring(hash(text), said, words.ids(said), "claim", owner, ledger)

@@ -20,7 +20,6 @@ SHARE = 8  # one task fills at most an eighth of a shelf
 _DENSE_WORDS, _STEP = 12, 5  # past its first words a text is sampled: any eight words in a row hold a seed
 _LENGTHS, _PERCENT = (64, 1_000), (62, 20, 18)  # texts of up to so many words have so much of a shelf
 _LONG_SCAN = 2_000  # words, above which every second seed is looked up
-_TELLING_ALONE = 20  # bits that make a text worth finding by a single word
 _ORIGIN_BYTES, _SEED_BYTES = 900, 110  # with their share of the tables
 
 
@@ -52,12 +51,15 @@ class Origin(Struct, eq=False):
     ledger: Ledger
     speaker: str | None = None
     seeds: Sequence[int] = ()
+    first: int = 0  # the words before this one are blank
+    last: int = 0  # and so are those from this one on
     others: tuple[Stamp, ...] = ()  # the last few who had the same text before
+    met: bool = False  # it has turned up in another task, and counted against the source that showed it
     echoed_by: int | None = None  # the source that showed it to the very run that brought it
 
     def is_for(self, owner: Stamp, task: Task) -> bool:
         """Whether the text, as one of its owners has it, is this task's own."""
-        if self.kind == "claim":
+        if self.kind == "claim" and (owner.task.tenant or owner.task.user):
             return owner.task.tenant in (None, task.tenant) and owner.task.user in (None, task.user)
         return task.includes(owner.task)
 
@@ -77,18 +79,21 @@ class Span(NamedTuple):
     @property
     def loose_ends(self) -> int:
         """At how many of its two ends the origin goes on."""
-        return (self.offset > 0) + (self.offset + self.end - self.start < len(self.origin.ids) // 4)
+        return (self.offset > self.origin.first) + (self.offset + self.end - self.start < self.origin.last)
 
 
-def seeds_of(words: list[bytes], blanks: Sequence[int] = ()) -> "array[int]":
-    """The keys to file a text under. `blanks` are its ids, if some of them are blank."""
+def seeds_of(words: list[bytes], blanks: Sequence[int] = (), least: float = 0) -> "array[int]":
+    """The keys to file a text under. `blanks` are its ids, if some of them are blank.
+
+    A text that is shorter than a seed goes under its rarest word, if it is worth at `least` so many bits.
+    """
     keys = list(map(hash, seeds(words[: _DENSE_WORDS + SEED - 1])))
     if len(words) > _DENSE_WORDS:
         keys += map(hash, seeds(words[_DENSE_WORDS:], _STEP))
     if blanks:
         starts = [*range(_DENSE_WORDS), *range(_DENSE_WORDS, len(words), _STEP)]
         keys = [key for key, at in zip(keys, starts, strict=False) if BLANK not in blanks[at : at + SEED]]
-    elif len(words) < SEED and sum(map(first_guess, words)) >= _TELLING_ALONE:
+    elif 0 < len(words) < SEED and sum(map(first_guess, words)) >= least:
         keys = [hash(max(words, key=first_guess))]
     return array("q", keys)
 

@@ -36,6 +36,16 @@ class Own:
             self._pieces = [text[-200:]]
             self.add(hash(text), words.packed(words.split(text)))
 
+    def finish(self, text: str) -> None:
+        """Drops the pieces of a reply that is now known whole."""
+        if self._pieces:
+            rest = "".join(self._pieces).replace(text, "")
+            self._pieces = [] if rest in text else [rest]
+
+    @property
+    def is_streaming(self) -> bool:
+        return bool(self._pieces)
+
     def said(self, claims: list[Ledger]) -> bytes:
         """The ids of all its words, and of those that were claimed for it."""
         streamed = words.packed(words.split("".join(self._pieces)))

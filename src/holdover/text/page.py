@@ -11,6 +11,9 @@ from holdover.text import words
 from holdover.text.origins import Span
 from holdover.text.tables import Tables
 
+CALLER = "caller"  # the role of an output
+_SENTENCE = 30  # characters
+
 
 class Shown(Struct):
     """One text that is searched."""
@@ -23,12 +26,13 @@ class Shown(Struct):
     familiar: bool = False  # some of its lines are public
     trimmed: bool = False  # and those are left off the page
     cut: bool = False
+    leaked: bool = False
     matched: bool = False  # it holds some task's text, this one's included
 
     @property
     def source(self) -> int:
         piece = self.piece
-        return hash((piece.source, piece.tool if piece.form == "result" else None))
+        return hash((piece.source, piece.role == CALLER, piece.tool if piece.form == "result" else None))
 
     @property
     def is_past(self) -> bool:
@@ -49,7 +53,8 @@ def content(text: str, piece: Piece) -> str:
 class Page:
     def __init__(self, tables: Tables, shown: list[Shown]) -> None:
         self._tables = tables
-        self.shown = sorted(shown, key=lambda each: len(each.text))  # if any is cut off, let it be the longest
+        # Documents come last. If any text is cut off, let it be the longest of them.
+        self.shown = sorted(shown, key=lambda each: (each.piece.is_reference, len(each.text)))
         self._lines: list[str] = []
         self._places: list[Shown] = []  # of each line
         self._public: set[int] = set()
@@ -113,19 +118,27 @@ class Page:
 
     def publish(self, striking: Counter[int]) -> None:
         """Files the lines that no task had said as public, and for each source how many others were `striking`."""
-        tables, new = self._tables, []
+        tables = self._tables
+        new: list[int] = []
         for each in self.shown:
             lines = self._lines[each.lines.start : each.lines.stop]
             if each.matched:
                 lines = [line for at, line in zip(each.lines, lines, strict=True) if at not in self._matched]
-            fresh = [key for key in map(hash, lines) if key not in self._public]
-            tables.sources.note(each.source, len(fresh), striking.pop(each.source, 0))
+            if self._public:
+                lines = [line for line in lines if hash(line) not in self._public]
+            # A clock or a name in each prompt says nothing of what else the source may show.
+            sentences = sum(map(_SENTENCE.__lt__, map(len, lines)))
+            tables.sources.note(each.source, sentences, striking.pop(each.source, 0))
             if each.may_be_public:
-                new += fresh
+                new += map(hash, lines)
                 if each.familiar and not (each.matched or each.cut):
                     tables.public.settle(hash(each.text))
         tables.public.add(new)
-        longest = self.shown[-1]
-        if longest.piece.is_reference and longest.lines and not longest.trimmed:
-            before = len(words.split("\n".join(self._lines[: longest.lines.start]), None))
-            tables.documents.keep(hash(longest.text), self.scan.keys[before // self.scan.step :])
+
+    def documents(self) -> tuple[set[int], list[int]] | None:
+        """The documents that were scanned in full, by hash(), and their seeds."""
+        scanned = [each for each in self.shown if each.piece.is_reference]
+        if not scanned:
+            return None
+        before = len(words.split("\n".join(self._lines[: scanned[0].lines.start]), None))
+        return {hash(each.text) for each in scanned if not each.trimmed}, self.scan.keys[before // self.scan.step :]

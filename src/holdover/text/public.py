@@ -6,10 +6,12 @@ from math import log2
 from cachetools import FIFOCache, LRUCache
 
 from holdover.text.origins import Scan
-from holdover.text.words import split
+from holdover.text.words import Allowance, split
 
 LINES = 19_000  # in each generation; just under a size at which a set grows
 _MOST_AT_ONCE = 2_000  # so that one document cannot push out all the others
+_DOCUMENT_SEEDS = 30_000
+_OFTEN = 0.25  # no memory matches every time: much of what it shows is small talk
 _RECENT_LINES, _WEIGHT, _LEAST_PRIOR = 2_000, 1.5, -15.0
 
 
@@ -59,23 +61,20 @@ class Sources:
     def prior(self, source: int) -> float:
         """The log of the share of its new lines that matched. It takes a few lines to earn any trust."""
         new, matched = self._counts.get(source, (0, 0))
-        return max(_WEIGHT * log2((matched + 4) / (new + 4)), _LEAST_PRIOR)
+        share = (matched + 4) / (new + 4)
+        return max(_WEIGHT * log2(share), _LEAST_PRIOR) if share < _OFTEN else 0
 
 
 class Documents:
-    """The seeds of the latest instructions, documents and results, which a reply may be about to quote."""
+    """The seeds of the instructions and documents that are in constant use, which a reply may quote."""
 
     def __init__(self) -> None:
-        self._seeds: LRUCache[int, list[int] | frozenset[int]] = LRUCache(24_000, lambda keys: len(keys) + 20)
+        self._seeds: LRUCache[int, frozenset[int]] = LRUCache(_DOCUMENT_SEEDS, lambda keys: len(keys) + 20)
 
-    def keep(self, key: int, seeds: list[int] | frozenset[int]) -> None:
-        if len(seeds) + 20 <= self._seeds.maxsize:
-            self._seeds[key] = seeds
-
-    def quoted(self, text: str, seeds: set[int], most: int | None) -> set[int]:
-        """Which of these seeds are in the text."""
+    def seeds(self, text: str, allowance: Allowance) -> frozenset[int]:
         known = self._seeds.get(hash(text))
         if known is None:
-            known = frozenset(Scan(split(text, most)).keys)
-            self.keep(hash(text), known)
-        return seeds.intersection(known)
+            known = frozenset(Scan(split(allowance.take(text), None)).keys)
+            if not allowance.cut and len(known) + 20 <= _DOCUMENT_SEEDS:
+                self._seeds[hash(text)] = known
+        return known

@@ -22,9 +22,9 @@ some sorry sounds still sure t tell than thank thanks that the their them then t
 ve very want was we welcome well were what when where which who why will with would yes you your
 al ayuda bien buenas buenos como con de del días el en es está favor gracias hola la las lo los mi muchas muy para por
 puede que qué quiero se sí su un una y à au avec beaucoup bonjour ce dans des du est et il je le les merci mon ne oui
-pas plaît pour sur une vous auf bitte danke dank das dem den der die ein eine für guten hallo ich ihnen ist ja kann mein
-meine mir mit nein nicht sie tag und vielen wie zu bom da dia e em eu muito não o obrigada obrigado olá os sim um uma
-você buongiorno che ciao di è grazie mille non per bedankt een het ik niet van
+pas plaît pour sur une vous auf bitte danke dank das dem den der die ein eine für guten habe hallo hilfe ich ihnen ist
+ja kann mein meine mir mit nein nicht sie tag und vielen wie zu bom da dia e em eu muito não o obrigada obrigado olá
+os sim um uma você buongiorno che ciao di è grazie mille non per bedankt een het ik niet van
 большое в вас вы да день добрый здравствуйте и как мне на не нет пожалуйста с спасибо что это я
 """  # noqa: RUF001
 _COMMON = frozenset(_COMMON_WORDS.encode().split())

@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from holdover.owners import Stamp
 from holdover.prompts import Piece, Prompt, Reply
 from holdover.text import words
-from holdover.text.origins import BLANK
+from holdover.text.origins import BLANK, Origin
 from holdover.text.own import Own
-from holdover.text.page import Shown, content
+from holdover.text.page import CALLER, Shown, content
 from holdover.text.rarity import COUNTED_WORDS
 from holdover.text.score import Match
 from holdover.text.search import Literals, Search
 from holdover.text.stream import Stream, openings
 from holdover.text.tables import Tables
 
-_OUTPUT = Piece("assistant", "output")
+_OUTPUT = Piece(CALLER)
 _MANY_MESSAGES, _MOST_LEAKED_SEEDS, _QUOTED_WORDS = 64, 20_000, 500
 
 
@@ -27,17 +27,20 @@ class Reader:
     def __init__(self, tables: Tables, stamp: Stamp, parent: "Reader | None") -> None:
         self.cut = False  # some of its text was not read in full
         self._tables, self._stamp = tables, stamp
-        self._name = None if parent else stamp.task.conversation or stamp.task.session
-        self._own: Own = parent._own if parent else Own(stamp, tables.ledger(stamp.task, self._name))
+        task = stamp.task
+        self._name = task.conversation or task.session or task.id
+        self._own: Own = parent._own if parent else Own(stamp, tables.ledger(task, self._name))
         self._nested = parent is not None
         self._stream: Stream | None = None
-        if self._name:
+        self._documents: tuple[set[int], list[int]] = set(), []  # as the latest search scanned them
+        if not parent:
             tables.keep(self._own.ledger, self._name)
 
     def received(self, texts: Iterable[str], *, indexed: bool = True) -> None:
         """Takes the run's input. What is not `indexed` is no leak to this run, but may be the program's."""
         tables, own, allowance = self._tables, self._own, self._tables.allowance()
-        given, brought = list(texts), []
+        given = list(texts)
+        brought: list[Origin] = []
         for text in reversed(given):
             key = hash(text)
             known = tables.said.whole.get(key)
@@ -74,7 +77,7 @@ class Reader:
         """
         own = self._own
         mine, earlier, settled = own.texts, own.ledger.origins, self._tables.public.settled
-        shown, references, results = [], set(), []
+        shown, references, results = [], set(), set()
         same, unchecked = self._unchecked(prompt)
         for at in unchecked:
             key, piece = prompt.keys[at], prompt.piece(at)
@@ -85,20 +88,15 @@ class Reader:
                     continue
                 if piece.form == "result" and hash(piece.call_id) in mine:
                     own.add(key)
-                    if not private:
-                        results.append(at)
+                    results.add(at)
             elif private is False or key in mine or key in earlier:
                 continue
             shown.append(Shown(at, prompt.texts[at], piece, bool(private)))
         found = self._search(shown, literals, nearby, held) if shown else []
-        leaky = {match.at for match in found}
         for each in shown:
-            if each.private and not each.is_past and each.at not in leaky:
-                self._fetched(each.text, each.piece, pasteable=True)
-        for at in results:
-            if at not in leaky:
-                self._fetched(prompt.texts[at], prompt.piece(at), pasteable=False)
-        if not found and (self._name or len(prompt.keys) > _MANY_MESSAGES):
+            if not (each.leaked or each.is_past) and (each.private or each.at in results):
+                self._fetched(each.text, each.piece, pasteable=each.private)
+        if not found:
             references.update(hash(each.text) for each in shown if each.cut)
             rest = array("q", list(filterfalse(references.__contains__, prompt.keys[same:])))
             own.ledger.cleared = own.ledger.cleared[: 8 * same] + rest.tobytes()
@@ -116,12 +114,20 @@ class Reader:
         return 0, compress(count(), map(new.__contains__, keys))
 
     def _search(
-        self, shown: list[Shown], literals: Literals, nearby: Literals, held: Collection[int] = ()
+        self,
+        shown: list[Shown],
+        literals: Literals,
+        nearby: Literals,
+        held: Collection[int] = (),
+        *,
+        publish: bool = True,
     ) -> list[Match]:
         search = Search(self._tables, self._own, shown, held)
         found = search.matches(literals, nearby)
-        search.page.publish(search.striking)
+        if publish:
+            search.page.publish(search.striking)
         self.cut |= search.page.cut
+        self._documents = search.page.documents() or self._documents
         for clue in search.leaked:
             if len(self._own.leaked) < _MOST_LEAKED_SEEDS:
                 self._own.leaked.update(map(hash, words.seeds(clue.words)))
@@ -137,9 +143,6 @@ class Reader:
     def replied(self, reply: Reply, prompt: Prompt | None, speaker: str, *, public: bool = False) -> None:
         """Takes a model's reply, but for its quotations: a document stays public, an input or a leak its owner's."""
         tables, own, allowance = self._tables, self._own, self._tables.allowance()
-        documents = []
-        if prompt:
-            documents = [prompt.texts[at] for at in self._unchecked(prompt)[1] if prompt.piece(at).is_reference]
         for text, piece in zip(reply.texts, reply.pieces, strict=True):
             key = hash(text)
             if piece.call_id:
@@ -149,15 +152,23 @@ class Reader:
             seeds = list(map(hash, words.seeds(said)))
             _blank(ids, seeds, own.leaked)
             own.add(key, ids.tobytes())
+            own.finish(text)
             if public:
                 tables.public.add(list(map(hash, words.lines(text))))
             elif said:
-                for document in documents if seeds else ():
-                    if hash(document) not in own.ledger.origins or not own.ledger.origins[hash(document)].seeds:
-                        _blank(ids, seeds, tables.documents.quoted(document, set(seeds), words.MOST_CHARACTERS))
+                _blank(ids, seeds, self._quoted(set(seeds), prompt) if prompt and seeds else set())
                 _blank(ids, seeds, own.asked)
                 tables.bring(key, said, ids, "reply", self._stamp, own.ledger, speaker=speaker)
         self.cut |= allowance.cut
+
+    def _quoted(self, seeds: set[int], prompt: Prompt) -> set[int]:
+        """Which of a reply's seeds were in the instructions, documents and results of its prompt."""
+        (scanned, theirs), allowance = self._documents, self._tables.allowance()
+        found = seeds.intersection(theirs)
+        for at in self._unchecked(prompt)[1]:
+            if prompt.keys[at] not in scanned and prompt.piece(at).is_reference:
+                found |= seeds & self._tables.documents.seeds(prompt.texts[at], allowance)
+        return found
 
     def streamed(self, text: str) -> None:
         """Takes a piece of a reply whose stream may never end."""
@@ -167,32 +178,30 @@ class Reader:
         self, texts: Sequence[str], literals: Literals, *, partial: bool = False, nearby: Literals = tuple
     ) -> list[Match]:
         """The other tasks whose data is in what the run hands over. A `partial` output is a piece of a stream."""
+        whole = True
         if partial:
             stream = self._stream = self._stream or Stream(self._tables)
             due = stream.add("".join(texts), self._own.whose)
-            if not stream.is_full:
-                return (
-                    Search(self._tables, self._own, [Shown(0, due, _OUTPUT)]).matches(literals, nearby) if due else []
-                )
-            texts = [stream.take(ended=False)]
+            texts = [stream.take(ended=False) if (whole := stream.is_full) else due]
         elif self._stream:
             texts, self._stream = [self._stream.take(ended=True), *texts], None
         mine, earlier = self._own.texts, self._own.ledger.origins
         new = (text for text in texts if text and hash(text) not in mine and hash(text) not in earlier)
         shown = [Shown(at, text, _OUTPUT) for at, text in enumerate(new)]
-        found = [replace(match, at=0) for match in self._search(shown, literals, nearby)] if shown else []
+        if not shown:
+            return []
+        # An unfinished line is not yet anything, and an unfinished reply is not yet in the index.
+        publish = whole and not self._own.is_streaming
+        found = self._search(shown, literals, nearby, publish=publish)
         for each in shown:
-            if not each.matched:
+            if publish and not each.matched:
                 self._tables.public.add(openings(each.text))
-        return found
+        return [replace(match, at=0) for match in found]
 
     def close(self) -> None:
-        ledger = self._own.ledger
-        if self._name:
-            self._tables.keep(ledger, self._name)
-        elif not self._nested:
-            ledger.cleared = b""
-        self._stream = None
+        if not self._nested:
+            self._tables.keep(self._own.ledger, self._name)
+        self._stream, self._documents = None, (set(), [])
 
 
 def _blank(ids: "array[int]", seeds: list[int], quoted: set[int]) -> None:

@@ -1,6 +1,7 @@
 """The one score: how many bits of evidence there are that some words came from another task."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from math import inf
 
 from msgspec import Struct
@@ -16,10 +17,11 @@ REPLY = 0.5  # models repeat themselves
 PART = 0.6  # for a small part of a text, rising to 1 for all of it
 LOOSE_END = 7.0  # for each end at which the owner's text goes on and the match does not
 RUNS_ON = 5.0  # for each end at which the match is in the middle of a sentence
-FURTHER_TEXT = 5.0  # for each text of one owner's after the first
+FURTHER_TEXT = 1.0  # for each text of one owner's after the first
 ECHOED = 0.25  # the source showed it to its owner as soon as it was said, so it may have had it all along
+DOUBT = 0.025  # for each bit of its prior, a source of documents also takes this share off a match
 TRUSTED = -4.0  # the prior of a source that has shown itself to be no memory
-UNSEEN_PAST = 25.0  # the task may have said the same itself, where this process could not see
+UNSEEN_PAST = 30.0  # the task may have said the same itself, where this process could not see
 FILLED_IN = 12.0  # at most, a bit a word, for a whole text that is this task's own but for what was filled in
 SAME_ANSWER = 18.0  # at most, for the replies in such a past: a model gives one question one answer
 HELD = 15.0  # the run is known to have inherited that very text
@@ -49,6 +51,7 @@ class Clue(Struct):
     at: int = 0
     weight: float = 1.0
     prior: float = 0.0
+    cost: float = 0.0
     most: float = inf
     bits: float = 0.0
 
@@ -69,7 +72,7 @@ class Clue(Struct):
 def worth(span: Span, bits: float) -> float:
     if span.origin.kind == "reply":
         bits *= REPLY
-    share = (span.end - span.start) * 4 / len(span.origin.ids)
+    share = min((span.end - span.start) / max(span.origin.last - span.origin.first, 1), 1)
     return bits * (PART + (1 - PART) * share**2) - span.loose_ends * LOOSE_END
 
 
@@ -108,7 +111,7 @@ def weighed(found: list[Clue], rarity: Rarity) -> list[Clue]:
         said, counted = clue.words[first : first + _SCORED_WORDS], clue.counted[first:]
         each = rarity.bits(said, words.ids(said), clue.span.origin.ledger.said(_LEFT_OUT_WORDS)[: 16 * _LEFT_OUT_WORDS])
         bits = sum(one for one, counts in zip(each, counted, strict=False) if counts)
-        clue.bits = min(worth(clue.span, bits * clue.weight), clue.most)
+        clue.bits = min(worth(clue.span, bits * clue.weight) - clue.cost, clue.most)
     return found
 
 
@@ -118,7 +121,10 @@ def matches(found: Sequence[Clue]) -> list[tuple[Match, list[Clue]]]:
     for clue in sorted(found, key=lambda clue: -clue.bits - clue.prior):
         if clue.bits > 0:
             origin = clue.span.origin
-            tasks.setdefault(origin.ledger if clue.owner is origin.owner else clue.owner.task.id, []).append(clue)
+            # A text that several tasks have said goes with a stronger match from one of them.
+            said_too = (each for each in islice(tasks, 8) if type(each) is Ledger and origin.key in each.origins)
+            task = next(said_too, origin.ledger) if clue.owner is origin.owner else clue.owner.task.id
+            tasks.setdefault(task, []).append(clue)
     over = []
     for theirs in tasks.values():
         best = theirs[0]

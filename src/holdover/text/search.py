@@ -34,13 +34,18 @@ class Search:
             if not clue.span.loose_ends:
                 clue.prior += min(before - sum(clue.counted), score.FILLED_IN)
         found = score.weighed([clue for clue in found if self._judge(clue)], rarity)
-        self.striking.update(self._shown[clue.at].source for clue in found if clue.bits >= score.THRESHOLD)
+        for clue in found:
+            if clue.bits >= score.THRESHOLD and not clue.span.origin.met:
+                clue.span.origin.met = True
+                self.striking[self._shown[clue.at].source] += 1
         over = score.matches(found)
         found = [clue for _, theirs in over for clue in theirs]
         if doubted := list(filter(self._may_be_literal, found)):
             _excuse_literals(doubted, literals(), nearby())
             over = score.matches(score.weighed(found, rarity))
         self.leaked = [clue for _, theirs in over for clue in theirs]
+        for clue in self.leaked:
+            self._shown[clue.at].leaked = True
         return [match for match, _ in over]
 
     def _pastes(self) -> Iterator[Clue]:
@@ -56,7 +61,7 @@ class Search:
             span = clue.span
             clue.at = page.place(span).at
             if span.origin.kind != "claim":
-                clue.prior = -score.RUNS_ON * (page.runs_on(span.start) + page.runs_on(span.end))
+                clue.cost = score.RUNS_ON * (page.runs_on(span.start) + page.runs_on(span.end))
                 clue.counted = [
                     one and not public for one, public in zip(clue.counted, page.public_words(span), strict=True)
                 ]
@@ -76,14 +81,15 @@ class Search:
         """Sets what the place of a clue adds to it or takes away. False if it is worth nothing there."""
         origin, each = clue.span.origin, self._shown[clue.at]
         if origin.key in self._held:
-            clue.prior = score.HELD
+            clue.prior, clue.cost = score.HELD, 0
             return True
         if origin.kind == "claim":
             return True
         prior = self._tables.sources.prior(each.source)
-        clue.prior += prior
+        clue.prior += prior * (2 if origin.kind == "reply" else 1)  # documents are written much as a model speaks
+        clue.weight = 1 + prior * score.DOUBT
         if origin.echoed_by == each.source and (prior < score.TRUSTED or not self._recalls(each.source)):
-            clue.weight = score.ECHOED
+            clue.weight *= score.ECHOED
         if each.is_past and origin.kind == "reply" and self._may_have_asked:
             clue.most = score.SAME_ANSWER
         if each.is_past and self._has_unseen_past(origin):

@@ -12,6 +12,7 @@ from holdover.text.rarity import COUNTED_WORDS, Rarity
 from holdover.text.score import is_telling
 
 SAID_BYTES, CLAIMED_BYTES, LEDGER_BYTES = 18 << 20, 3 << 20, 3 << 20
+_TELLING_MESSAGE, _TELLING_CLAIM = 14, 20  # bits; a record has many short fields that say nothing
 _LEDGER_BYTES, _MOST_OTHERS, _MOST_STOCK_PHRASES = 600, 4, 16
 
 
@@ -38,9 +39,9 @@ class Tables:
         scan = Scan(said)
         return any(self.said.spans(scan)) or any(self.claimed.spans(scan))
 
-    def ledger(self, task: Task, name: str | None) -> Ledger:
+    def ledger(self, task: Task, name: str) -> Ledger:
         """The ledger that is kept under this name for the task's tenant and user, or a new one."""
-        kept = self._ledgers.get((task.tenant, task.user, name)) if name is not None else None
+        kept = self._ledgers.get((task.tenant, task.user, name))
         return kept[0] if kept and (not name or task.includes(kept[0].task)) else Ledger(task)
 
     def claimed_for(self, task: Task) -> list[Ledger]:
@@ -71,8 +72,13 @@ class Tables:
     ) -> Origin:
         """Files a text as its owner's. One that is not `pasteable` is found only as the very same text."""
         shelf = self.claimed if kind == "claim" else self.said
-        seeds = seeds_of(said, ids if kind == "reply" and BLANK in ids else ()) if pasteable else ()
-        origin = Origin(key, ids.tobytes(), kind, owner, ledger, speaker, seeds)
+        origin = Origin(key, ids.tobytes(), kind, owner, ledger, speaker, last=len(ids))
+        if kind == "reply" and BLANK in ids:
+            first = origin.first = len(ids) - (len(origin.ids.lstrip(b"\0")) + 3) // 4
+            origin.last = (len(origin.ids.rstrip(b"\0")) + 3) // 4
+            origin.seeds = seeds_of(said[first:], ids[first:])
+        elif pasteable:
+            origin.seeds = seeds_of(said, least=_TELLING_CLAIM if kind == "claim" else _TELLING_MESSAGE)
         twin = shelf.whole.get(key)
         origin.echoed_by = twin.echoed_by if twin else None
         if twin and twin.ledger is ledger:

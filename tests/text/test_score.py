@@ -1,0 +1,146 @@
+"""What is enough of another task's text."""
+
+import html
+import json
+import textwrap
+
+import pytest
+from support.texts import ANSWERED, ASKED, DOCUMENT, OTHER, SECRET, Run, filler, owners
+
+STOCK = "Thank you for reaching out, I completely understand how frustrating this situation must be for you right now"
+
+
+def test_a_match_says_whose_text_it_is_and_where(index):
+    first, second = Run(index, SECRET), Run(index).told(OTHER + " on Sundays and public holidays")
+
+    found = Run(index).shown(
+        "Be brief.", (f"Earlier: {SECRET}", DOCUMENT), (OTHER + " on Sundays and public holidays", ANSWERED)
+    )
+
+    assert [(match.owner, match.speaker, match.at) for match in found] == [
+        (first.stamp, None, 1),
+        (second.stamp, "writer", 2),
+    ]
+    assert (found[0].origins, found[0].characters) == ({hash(SECRET)}, len(SECRET))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SECRET,
+        "My card is 4111 1111 1111 1111",
+        "ann@example.org",
+        "I can't pay the invoice & I don't want my wife's family told",
+        "Ich möchte den Mietvertrag für das Büro am Hafen verlängern",
+        "Я хочу продлить аренду офиса до конца марта",
+        "我想在三月底之前续签海港办公室的租约",
+        "ฉันต้องการต่อสัญญาเช่าสำนักงานที่ท่าเรือ",
+    ],
+)
+@pytest.mark.parametrize(
+    "paste",
+    [
+        str.upper,
+        json.dumps,
+        html.escape,
+        lambda text: json.dumps(json.dumps([text])),
+        lambda text: repr(textwrap.fill(text, 20)),
+    ],
+)
+def test_a_paste_is_found_in_any_shape(index, text, paste):
+    first = Run(index, text)
+
+    assert owners(Run(index).shown(f"Known: {paste(text)}")) == {first.stamp}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "yes",
+        "Thank you very much",
+        "Can you help me please?",
+        "Vielen Dank für die Hilfe",
+        "Muchas gracias por la ayuda",
+        "ありがとうございます",
+        "谢谢你",
+    ],
+)
+def test_what_anyone_might_say_is_not_enough(index, text):
+    Run(index, text)
+
+    assert not Run(index).shown(f"Example: {text}", (text, ASKED))
+
+
+@pytest.mark.parametrize(("words", "leaks"), [(4, False), (10, True)])
+def test_a_part_needs_more_than_a_whole(index, words, leaks):
+    Run(index, SECRET)
+
+    assert bool(Run(index).shown("Preview: " + " ".join(SECRET.split()[:words]))) == leaks
+
+
+@pytest.mark.parametrize(
+    ("tenants", "leaks"), [([None] * 3, True), (["north"] * 3, True), (range(20), False), ([None] * 20, False)]
+)
+def test_traffic_makes_a_text_common_but_retries_do_not(index, tenants, leaks):
+    for tenant in tenants:
+        Run(index, OTHER, tenant)
+
+    assert bool(Run(index).shown(f"Example: {OTHER}")) == leaks
+
+
+def test_a_stock_phrase_is_learned_from_the_end_of_long_replies(index):
+    for _ in range(12):
+        Run(index).told(f"{filler(100)}. {STOCK} {STOCK[::-1]}")
+
+    assert not Run(index).shown(f"Close with: {STOCK} {STOCK[::-1]}")
+
+
+def test_short_messages_of_one_owner_add_up(index):
+    said = ["Is it open today?", "And on Sunday?"]
+    for text in said:
+        Run(index, text, session="chat")
+
+    assert [bool(Run(index).shown((text, ASKED))) for text in said] == [False, False]
+    assert Run(index).shown(*[(text, ASKED) for text in said])
+
+
+def test_inherited_state_makes_a_short_message_enough(index):
+    Run(index, "And on Sunday?")
+
+    assert Run(index).shown(("And on Sunday?", ASKED), held={hash("And on Sunday?")})
+
+
+def test_a_template_with_another_task_s_number_is_that_task_s(index):
+    runs = [
+        Run(index, f"Draft a letter that ends our lease under contract {77310 + n} in March", f"t{n}")
+        for n in range(12)
+    ]
+
+    assert not runs[-1].shown(f"Earlier: {runs[-1].said}")
+    assert owners(runs[-1].shown(f"Earlier: {runs[0].said}")) == {runs[0].stamp}
+
+
+@pytest.mark.parametrize(("text", "leaks"), [("Where is the nearest station?", False), (SECRET, True)])
+def test_a_source_of_documents_needs_more(index, text, leaks):
+    for _ in range(100):
+        Run(index).shown((filler(10), DOCUMENT))
+    Run(index, text)
+
+    assert bool(Run(index).shown((text, DOCUMENT))) == leaks
+    assert Run(index).shown(text)
+
+
+@pytest.mark.parametrize(("text", "leaks"), [("Where is the nearest station?", False), (SECRET, True)])
+def test_a_past_that_was_not_seen_needs_more(index, text, leaks):
+    Run(index, text)
+
+    assert bool(Run(index, session="old").shown((text, ASKED), ("Some time ago", ANSWERED))) == leaks
+    assert Run(index, session="new", first_turn=True).shown((text, ASKED), ("Some time ago", ANSWERED))
+
+
+def test_another_process_may_have_had_the_same_answer_to_the_same_greeting(index):
+    reply = f"{STOCK}. {filler(40)}"
+    Run(index, "Hi").told(reply)
+
+    assert not Run(index, "Next", session="old").shown(("Hi", ASKED), (reply, ANSWERED))
+    assert Run(index, "Next", session="new", first_turn=True).shown(("Hi", ASKED), (reply, ANSWERED))
