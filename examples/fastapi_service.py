@@ -16,8 +16,8 @@ from offline import OfflineModel
 import holdover
 
 REQUESTS = {
-    "acme": "Draft a letter that ends our lease on the harbour office in March, contract 7731042.",
-    "globex": "Draft a note that thanks the night shift for their work on order 4410977 this year.",
+    "acme": "Draft a letter that ends our lease on the harbour office in March, before the rent goes up.",
+    "globex": "Draft a note that thanks the night shift for their work during the flood this year.",
 }
 
 

@@ -19,7 +19,7 @@ from support.versions import MAGENTIC_RESET_KEEPS_SESSIONS, require
 
 FOLDER = Path(__file__).parent / "programs"
 PROGRAMS = sorted([*FOLDER.glob("clean_*.py"), *FOLDER.glob("leak_*.py")])
-USER_TEXT = ("amber7731", "birch4410")
+USER_TEXT = ("rosalind", "benedict")
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)

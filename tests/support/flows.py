@@ -5,8 +5,8 @@ import itertools
 from agent_framework import Agent, Executor, WorkflowBuilder, WorkflowContext, handler
 from agent_framework.orchestrations import SequentialBuilder
 
-FIRST = "cedar5108 would like to move the delivery of the piano to the second week of June"
-SECOND = "maple9042 needs a copy of last year's invoices for the accountant before Friday noon"
+FIRST = "Cordelia would like to move the delivery of the piano to the second week of June"
+SECOND = "Matthias needs a copy of last year's invoices for the accountant before Friday noon"
 
 
 class Step(Executor):

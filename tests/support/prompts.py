@@ -4,8 +4,8 @@ from agent_framework import Agent
 from agent_framework.orchestrations import SequentialBuilder
 from offline import OfflineModel
 
-FIRST = "Customer amber7731 wants to renew the lease on the harbour office before the end of March"
-SECOND = "Customer birch4410 asks which trains run from the airport to the old town after midnight"
+FIRST = "Customer Rosalind wants to renew the lease on the harbour office before the end of March"
+SECOND = "Customer Benedict asks which trains run from the airport to the old town after midnight"
 
 
 def one_agent_workflow(client, name="support", **settings):

@@ -11,10 +11,10 @@ from kit import B, Model, truth
 async def main():
     model = Model(reply=lambda last, n: "ok")
     past = []
-    for text in ("order 88213 came 😡 broken and wet 😡 I want my 💰 money back today", B):
+    for text in ("my teapot came 😡 broken and wet 😡 I want my 💰 money back today", B):
         await Agent(client=model, name="w", instructions="Past: " + json.dumps(past)).run(text)
         past.append(text)
-    truth(model.last_saw("88213"))
+    truth(model.last_saw("teapot"))
 
 
 asyncio.run(main())

@@ -13,7 +13,9 @@ from kit import A_MARK, B_MARK, A, B, truth
 async def main():
     model = Chat(lambda prompt: "Noted.")
     summariser = Chat(
-        lambda prompt: f"The customer {prompt[-1][:9]} rents premises by the water and hopes to stay on past spring."
+        lambda prompt: (
+            f"The customer {prompt[-1].split()[0]} rents premises by the water and hopes to stay on past spring."
+        )
     )
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "summary.txt")
