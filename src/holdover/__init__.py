@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE: `holdover run -m pytest` imports this before pytest would.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
@@ -20,6 +21,7 @@ __all__ = [
     "HoldoverError",
     "LeakError",
     "Resettable",
+    "claim",
     "instrument",
     "scope",
     "uninstrument",
@@ -53,6 +55,17 @@ def instrument(
     )
     if active and on_finding:
         active.on_finding(on_finding)
+
+
+def claim(data: object, tenant: object = None, user: object = None) -> None:
+    """Says that the texts in `data` belong to this tenant or user; by default, to the current scope's.
+
+    Call it where a record is loaded, and the record's first trip to anyone else is a leak. It never raises,
+    and does nothing while holdover is off.
+    """
+    runtime = sys.modules.get("holdover.runtime")
+    if runtime and (active := runtime.active()):
+        active.claim(data, tenant, user)
 
 
 def uninstrument() -> None:

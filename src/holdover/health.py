@@ -2,13 +2,13 @@
 
 import logging
 import os
-import threading
+import signal
 import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import wraps
+from types import FrameType
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -16,41 +16,46 @@ R = TypeVar("R")
 
 logger = logging.getLogger("holdover")
 
-errors: Counter[str] = Counter()  # by reason: "internal", "config", "journal" or "callback"
+errors: Counter[str] = Counter()  # by reason: "internal", "config", "journal", "claim" or "callback"
 last_error: dict[str, float] = {}
 missing_hooks: set[str] = set()
 _logged: set[str] = set()
 _spent = 0.0
-_lock = threading.RLock()
-_NO_LOCK = nullcontext()
 
 
 def guarded(function: Callable[P, R]) -> Callable[P, R | None]:
-    """Runs one step of holdover at a time, times it, and turns a fault in it into None."""
-    return _guard(function, locked=True)
+    """Times one step of holdover, and turns a fault in it into None."""
 
-
-def contained(function: Callable[P, R]) -> Callable[P, R | None]:
-    """As `guarded`, without the lock: for a step that calls the program's exporters or log handlers."""
-    return _guard(function, locked=False)
-
-
-def _guard(function: Callable[P, R], *, locked: bool) -> Callable[P, R | None]:
     @wraps(function)
     def guard(*args: P.args, **kwargs: P.kwargs) -> R | None:
         global _spent
-        with _lock if locked else _NO_LOCK:
-            began, before = time.perf_counter(), _spent
-            try:
-                return function(*args, **kwargs)
-            except Exception as error:
-                failed("internal", f"internal error in {function.__name__}: {describe(error)}")
-                return None
-            finally:
-                # A guard inside this one has counted part of the time already.
-                _spent = max(_spent, before + time.perf_counter() - began)
+        began, before = time.perf_counter(), _spent
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            raise_if_from_signal(error)
+            failed("internal", f"internal error in {function.__name__}: {describe(error)}")
+            return None
+        finally:
+            # A guard inside this one has counted part of the time already.
+            _spent = max(_spent, before + time.perf_counter() - began)
 
     return guard
+
+
+def raise_if_from_signal(error: Exception) -> None:
+    """A signal handler runs wherever the main thread happens to be, and what it raises is the program's to catch.
+
+    Its frame is known by its code, or, since it may have uninstalled itself, by the frame that it was passed.
+    """
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    bodies = [getattr(getattr(each, "func", each), "__code__", None) for each in handlers]
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if not frame.f_globals.get("__name__", "").startswith("holdover."):
+            values = list(frame.f_locals.values())
+            values += [item for value in values if type(value) is tuple for item in value]
+            if frame.f_code in bodies or any(type(value) is FrameType and value is frame.f_back for value in values):
+                raise error
 
 
 def failed(reason: str, message: str) -> None:
@@ -83,9 +88,9 @@ def seconds_spent() -> float:
 
 
 def reset() -> None:
-    """Starts afresh. After a fork the lock's owner may be gone, and the counts are the parent's."""
-    global _lock, _spent
-    _lock, _spent = threading.RLock(), 0.0
+    """Starts afresh. After a fork the counts are the parent's."""
+    global _spent
+    _spent = 0.0
     for tally in (errors, last_error, _logged):
         tally.clear()
 

@@ -82,10 +82,10 @@ class Stamp(Struct, frozen=True, gc=False):
     label: str | None = None  # the test that made it, under pytest
 
 
-def one_of(stamps: Sequence[Stamp]) -> Stamp:
+def one_of(stamps: Sequence[Stamp], *, nameless: bool = False) -> Stamp:
     """Stands for whichever of these runs it was: a nameless run of a task of its own, unless they are all one task."""
     last = stamps[-1]
-    if all(last.task.includes(stamp.task) for stamp in stamps):
+    if not nameless and all(last.task.includes(stamp.task) for stamp in stamps):
         return last
-    tenant = last.task.tenant if all(last.task.same_tenant(stamp.task) for stamp in stamps) else None
+    tenant = last.task.tenant if not nameless and all(last.task.same_tenant(stamp.task) for stamp in stamps) else None
     return Stamp("", Task(new_id(), tenant, unverified=last.task.unverified), last.time, last.instance)

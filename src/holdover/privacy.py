@@ -6,7 +6,8 @@ from functools import lru_cache
 from hashlib import blake2b
 
 _UUID = re.compile(r"#{8}-?#{4}-?#{4}-?#{4}-?#{12}".replace("#", "[0-9a-fA-F]"))
-_SERVICE_ID = re.compile(r"(resp|conv|thread)_[0-9a-f]{1,128}")
+_SERVICE_ID = re.compile(r"(?:resp|conv|thread)_([0-9a-f]{1,128})")
+_HASH_LENGTHS = (32, 40, 56, 64, 96, 128)  # a hash of an address can be matched to a guess
 _key = blake2b(os.fsencode(os.environ.get("HOLDOVER_KEY", "")) or os.urandom(32), digest_size=32).digest()
 _keyed = blake2b(key=_key, digest_size=8)
 
@@ -21,13 +22,10 @@ def digest(value: str) -> str:
 KEY_ID = digest("which key")[:8]  # tells keys apart, and says nothing of them
 
 
-def session_id(value: str) -> str:
-    return value if _UUID.fullmatch(value) else digest(value)
-
-
 def looks_service_issued(value: str) -> bool:
     """Whether an id that no response was seen to issue has the form of one, with no room for words."""
-    return bool(_SERVICE_ID.fullmatch(value))
+    match = _SERVICE_ID.fullmatch(value)
+    return match is not None and len(match[1]) not in _HASH_LENGTHS
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
-"""Wires the hooks, the detectors and the outputs together. There is one runtime in a process."""
+"""Wires the hooks, the engine and the outputs together. There is one runtime in a process."""
 
 import atexit
+import os
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -8,13 +9,12 @@ from typing import Any
 from holdover import health
 from holdover.contract.load import environment_settings, load_settings
 from holdover.contract.model import Settings
-from holdover.detect.watcher import Watcher
+from holdover.engine.core import Engine
 from holdover.errors import ConfigError
-from holdover.framework import patches
-from holdover.framework.observer import Observer
+from holdover.framework import claims, cures, patches
+from holdover.framework.watching import Wiring
 from holdover.outputs.dispatch import Outputs, open_journals
 from holdover.records import Finding, Record
-from holdover.state import holders
 
 Listener = Callable[[Record], object]
 
@@ -22,9 +22,9 @@ Listener = Callable[[Record], object]
 class Runtime:
     def __init__(self, settings: Settings, *, strict: bool, **providers: Any) -> None:
         self.settings = settings
-        self.watcher = Watcher(settings)
+        self.engine = Engine(settings, cures.cure)
         self.outputs = Outputs(settings, open_journals(settings, strict=strict), **providers)
-        self._observer = Observer(self.watcher, self.outputs)
+        self._wiring = Wiring(self.engine, self.outputs)
         self._callbacks: list[Callable[[Finding], object]] = []
 
     def listen(self, listener: Listener) -> None:
@@ -37,34 +37,40 @@ class Runtime:
             self.listen(lambda record: isinstance(record, Finding) and callback(record))
 
     def before_first_run(self, action: Callable[[], None]) -> None:
-        self._observer.before_first_run.append(action)
+        self._wiring.before_first_run.append(action)
 
     def read_in_full(self) -> None:
         """For gates, which can afford it: from now on no state is put off until a later run."""
+        if not self.engine.tables.unlimited:
+            self.engine.tables.unlimited = True
+            self.engine.forget_texts()
+
+    def claim(self, data: object, tenant: object, user: object) -> None:
+        claims.claim(self._wiring, data, tenant, user)
 
     def label_runs(self, label: str | None) -> None:
         """Names the test or the trial that the runs from now on belong to."""
-        self.watcher.label = label
+        self.engine.label = label
 
     def forget_texts(self) -> None:
         """Forgets where texts and service ids came from, but not who wrote what state."""
-        self.watcher.forget_texts()
+        self.engine.forget_texts()
 
     def settle(self) -> None:
         """Records the runs whose streams have been dropped."""
-        self._observer.end_dropped()
+        self._wiring.end_dropped()
 
     def _start(self) -> None:
-        holders.start()
-        patches.install(self._observer)
-        atexit.register(self._observer.end_all)
+        self.engine.nodes.start()
+        patches.install(self._wiring)
+        atexit.register(self._wiring.end_all)
 
     def _stop(self) -> None:
-        atexit.unregister(self._observer.end_all)
+        atexit.unregister(self._wiring.end_all)
         patches.uninstall()
-        self._observer.end_all()
+        self._wiring.end_all()
         self.outputs.close()
-        holders.stop()
+        self.engine.nodes.stop()
 
 
 _active: Runtime | None = None
@@ -100,6 +106,18 @@ def _settings(*, strict: bool) -> Settings:
             raise
         health.failed("config", f"watching without a contract, since {error}")
         return environment_settings()
+
+
+def _renew_locks() -> None:
+    """After a fork, the thread that held one may be gone."""
+    global _lock
+    _lock = threading.RLock()
+    if _active:
+        _active.engine.lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
 
 
 def stop() -> None:

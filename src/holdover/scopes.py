@@ -3,19 +3,30 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
-current: ContextVar[tuple[str | None, str | None]] = ContextVar("holdover.scope", default=(None, None))
+
+class Names(NamedTuple):
+    tenant: str | None = None
+    user: str | None = None
+    conversation: str | None = None
+
+
+_NOBODY = Names()
+current: ContextVar[Names] = ContextVar("holdover.scope", default=_NOBODY)
 
 
 @contextmanager
-def scope(*, tenant: object = None, conversation: object = None) -> Iterator[None]:
-    """Names the tenant and the conversation of the runs that start inside the block.
+def scope(*, tenant: object = None, user: object = None, conversation: object = None) -> Iterator[None]:
+    """Names the tenant, the user and the conversation of the runs that start inside the block.
 
-    Runs of one conversation may share state; runs of different tenants never may. Values are compared
-    as text. What is left out comes from an enclosing scope, and then from OpenTelemetry baggage.
+    Runs of one conversation may share state; runs of different tenants or users never may. Values are
+    compared as text. What is left out comes from an enclosing scope, and then from OpenTelemetry baggage.
     """
     outer = current.get()
-    current.set((_text(tenant) or outer[0], _text(conversation) or outer[1]))
+    current.set(
+        Names(*(as_name(given) or around for given, around in zip((tenant, user, conversation), outer, strict=True)))
+    )
     try:
         yield
     finally:
@@ -23,5 +34,5 @@ def scope(*, tenant: object = None, conversation: object = None) -> Iterator[Non
         current.set(outer)
 
 
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)
+def as_name(value: object) -> str | None:
+    return None if value is None else str(value) or None

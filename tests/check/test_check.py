@@ -127,9 +127,9 @@ def test_other_kinds_of_workflow_leak_too(check, name):
     assert "one after another LEAK" in check(name, status=66)
 
 
-def test_a_leak_that_only_a_canary_shows_comes_with_a_fix(check):
+def test_a_leak_into_the_output_comes_with_a_fix(check):
     said = check("in_output", status=66)
-    assert "fix key what is stored there" in said and "rests on state" not in said
+    assert "output-leak" in said and "fix look it up by tenant" in said and "rests on state" not in said
 
 
 def test_a_cache_of_replies_leaks_only_when_tenants_ask_the_same(check, tmp_path):

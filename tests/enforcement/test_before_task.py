@@ -28,7 +28,7 @@ from agent_framework.orchestrations import (
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from offline import OfflineModel, StallingManager
-from support.flows import FIRST, SECOND, Step, chain, named, remember, remembering, serve, writer
+from support.flows import FIRST, SECOND, Step, chain, in_baggage, named, remember, remembering, serve, writer
 
 import holdover
 
@@ -54,9 +54,13 @@ def group_chat(models):
     return GroupChatBuilder(participants=team(models), selection_func=in_turn, max_rounds=3).build()
 
 
-def handoff(models):
+def ended_handoff(models):
     agents = team(models, require_per_service_call_history_persistence=True)
-    return HandoffBuilder(participants=agents).with_start_agent(agents[0]).build()
+    return (
+        HandoffBuilder(participants=agents, termination_condition=lambda said: len(said) > 1)
+        .with_start_agent(agents[0])
+        .build()
+    )
 
 
 def nested(models):
@@ -84,7 +88,7 @@ def prompts_sent(build, tasks, *, stores, reuse):
     return asyncio.run(main())
 
 
-@pytest.mark.parametrize("build", [sequential, concurrent, group_chat, handoff, nested])
+@pytest.mark.parametrize("build", [sequential, concurrent, group_chat, ended_handoff, nested])
 @settings(derandomize=True, max_examples=12, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(
     tasks=st.lists(
@@ -254,13 +258,95 @@ class Ask(Executor):
         await ctx.yield_output(self.draft)
 
 
-async def test_a_resumed_run_is_not_reset_and_a_discarded_one_is_reported(start_watching, caplog):
-    watch, flow = start_watching(CONTRACT), chain(Ask())
+@pytest.mark.parametrize("shape", ["one workflow", "shared executor"])
+async def test_a_task_that_waits_for_an_answer_is_kept_and_the_newcomer_is_refused(start_watching, shape):
+    watch, flow = start_watching(CONTRACT), chain(ask := Ask())
+    other = flow if shape == "one workflow" else chain(ask)
+    (request,) = (await flow.run(FIRST)).get_request_info_events()
+    for _ in range(2):
+        with pytest.raises(holdover.LeakError, match="waiting for another task's answer"):
+            await other.run(SECOND)
+    assert (await flow.run(responses={request.request_id: True})).get_outputs() == [FIRST]
+    await other.run(SECOND)
+    assert [run.outcome for run in watch.runs] == ["waiting", "blocked", "blocked", "completed", "waiting"]
+    assert (ask.draft, [reset.held for reset in watch.resets]) == (SECOND, [True])
+
+
+async def test_as_agent_refuses_a_newcomer_while_another_session_waits(start_watching):
+    class AskAgent(Ask):
+        @handler
+        async def listen(self, said: list[Message], ctx: WorkflowContext) -> None:
+            await self.ask(said[-1].text, ctx)
+
+    start_watching(CONTRACT)
+    front = chain(ask := AskAgent()).as_agent()
+    await front.run(FIRST, session=front.create_session())
+    with pytest.raises(holdover.LeakError, match="waiting"):
+        await front.run(SECOND, session=front.create_session())
+    assert (ask.draft, front.workflow.status) == (FIRST, "IDLE_WITH_PENDING_REQUESTS")
+
+
+async def test_a_run_that_starts_during_an_async_reset_waits_for_it(start_watching):
+    resetting, go_on, seen = asyncio.Event(), asyncio.Event(), {}
+
+    class Slow(Step):
+        async def reset(self):
+            resetting.set()
+            await go_on.wait()
+            self.seen.clear()
+
+    async def note(step, text, ctx):
+        step.seen.append(text)
+        await go_on.wait()
+        await asyncio.sleep(0)
+        seen[text] = text in step.seen
+
+    start_watching(CONTRACT)
+    shared = Slow(note, seen=[])
+    go_on.set()
+    await chain(shared).run("the first")
+    go_on.clear()
+    second = asyncio.ensure_future(chain(shared).run(FIRST))
+    await resetting.wait()
+    third = asyncio.ensure_future(chain(shared).run(SECOND))
+    for _ in range(100):  # as far as it can get
+        await asyncio.sleep(0)
+    go_on.set()
+    await asyncio.gather(second, third)
+    assert seen == {"the first": True, FIRST: True, SECOND: True}
+
+
+@pytest.mark.parametrize(("setting", "sent"), [("", [1, 1]), ("trust_baggage = true\n", [1, 3])])
+@pytest.mark.parametrize("first", ["scope", "baggage"])
+async def test_baggage_lifts_the_reset_only_if_it_is_trusted(start_watching, setting, sent, first):
+    start_watching(setting + CONTRACT)
+    flow = writer(model := OfflineModel())
+    with holdover.scope(conversation="42") if first == "scope" else in_baggage(conversation="42"):
+        await flow.run(FIRST)
+    with in_baggage(conversation="42"):
+        await flow.run(SECOND)
+    assert list(map(len, model.prompts)) == sent
+
+
+async def test_a_counter_that_live_runs_share_does_not_hold_up_the_reset(start_watching):
+    stats, entered, go_on = {"calls": 0}, asyncio.Event(), asyncio.Event()
+
+    async def count(step, text, ctx):
+        step.stats["calls"] += 1
+        step.seen.append(text)
+        if text == "slow":
+            entered.set()
+            await go_on.wait()
+
+    watch = start_watching(CONTRACT)
+    flow = chain(step := Tidy(count, seen=[], stats=stats))
     await flow.run(FIRST)
-    (request,) = (await flow.run(SECOND)).get_request_info_events()
-    assert (await flow.run(responses={request.request_id: True})).get_outputs() == [SECOND]
-    assert [reset.discarded_requests for reset in watch.resets] == [1]
-    assert "discarded the state of a task that was waiting for an answer" in caplog.text
+    slow = asyncio.ensure_future(chain(Tidy(count, seen=[], stats=stats)).run("slow"))
+    await entered.wait()
+    await flow.run(SECOND)
+    go_on.set()
+    await slow
+    assert (step.seen, watch.findings) == ([SECOND], [])
 
 
 async def test_state_that_a_live_run_uses_is_not_reset(start_watching):
@@ -288,11 +374,12 @@ async def test_without_the_contract_nothing_is_reset(watch):
 
 async def test_a_late_answer_does_not_make_the_workflow_that_tasks_again(start_watching):
     watch, flow = start_watching(CONTRACT), chain(ask := Ask())
+    for conversation, text in (("a", FIRST), ("b", SECOND)):
+        with holdover.scope(conversation=conversation):
+            (request,) = (await flow.run(text)).get_request_info_events()
+            await flow.run(responses={request.request_id: True})
     with holdover.scope(conversation="a"):
-        (request,) = (await flow.run(FIRST)).get_request_info_events()
-    await flow.run(SECOND)
-    with holdover.scope(conversation="a"):
-        with pytest.raises(ValueError, match=request.request_id):
+        with pytest.raises((ValueError, RuntimeError)):
             await flow.run(responses={request.request_id: True})
         await flow.run("once more")
     assert (ask.draft, len(watch.resets), watch.findings) == ("once more", 2, [])
@@ -303,7 +390,9 @@ async def test_another_tasks_state_is_reset_before_a_checkpoint_is_restored(star
     flow = chain(Ask(), checkpoint_storage=storage)
     (request,) = (await flow.run(FIRST)).get_request_info_events()
     paused = (await storage.get_latest(workflow_name="flow")).checkpoint_id
-    await flow.run(SECOND)
+    await flow.run(responses={request.request_id: True})
+    (other,) = (await flow.run(SECOND)).get_request_info_events()
+    await flow.run(responses={other.request_id: True})
     resumed = await flow.run(checkpoint_id=paused, responses={request.request_id: True})
     assert SECOND not in resumed.get_outputs()
     assert watch.findings == []

@@ -12,8 +12,32 @@ from support.flows import FIRST, SECOND, Step, chain, remember, remembering, ser
 import holdover
 from holdover import health
 
-LAYERS = ("holdover.state.", "holdover.detect.", "holdover.privacy")
-MODULES = ("layout", "messages", "graphs", "sites", "spans", "events", "metrics", "text", "flush", "journal")
+LAYERS = (
+    "holdover.state.",
+    "holdover.engine.",
+    "holdover.checks.",
+    "holdover.trackers.",
+    "holdover.text.",
+    "holdover.privacy",
+)
+MODULES = (
+    "layout",
+    "schema",
+    "parts",
+    "cures",
+    "credentials",
+    "suppliers",
+    "callers",
+    "messages",
+    "graphs",
+    "sites",
+    "spans",
+    "events",
+    "metrics",
+    "text",
+    "flush",
+    "journal",
+)
 
 
 async def program():
@@ -39,22 +63,18 @@ def functions():
             for owner in (module, *classes):
                 for attribute, member in list(vars(owner).items()):
                     if inspect.isfunction(member) and member.__module__ == name and not attribute.startswith("_"):
-                        yield owner, attribute
+                        yield from [(owner, attribute)] * (not hasattr(member, "__wrapped__"))  # not the guard itself
 
 
 def fault(*args, **kwargs):
     raise ZeroDivisionError(FIRST)
 
 
-@pytest.mark.parametrize("layer", ["state", "detect", "framework", "outputs", "privacy"])
+@pytest.mark.parametrize("layer", ["state", "engine", "checks", "trackers", "text", "framework", "outputs", "privacy"])
 async def test_a_fault_in_each_function(start_watching, monkeypatch, caplog, tmp_path, layer):
     expected, hit = await program(), 0
     for owner, name in list(functions()):
-        if getattr(owner, "__module__", owner.__name__).split(".")[1] != layer or name in (
-            "stop",
-            "close",
-            "note_built",
-        ):
+        if getattr(owner, "__module__", owner.__name__).split(".")[1] != layer or name in ("stop", "close"):
             continue
         start_watching(f"journal = '{tmp_path / 'journal.jsonl'}'")
         with monkeypatch.context() as patch:
@@ -69,7 +89,7 @@ async def test_a_fault_in_each_function(start_watching, monkeypatch, caplog, tmp
 
 
 async def test_a_fault_is_logged_once_and_counted_each_time(watch, monkeypatch, caplog):
-    monkeypatch.setattr("holdover.outputs.spans.of_visit", fault)
+    monkeypatch.setattr("holdover.outputs.spans.of_step", fault)
     await serve(remembering)
     assert caplog.text.count("internal error") == 1
     assert watch.metric("internal_errors", reason="internal") == 2

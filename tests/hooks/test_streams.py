@@ -12,7 +12,7 @@ from agent_framework import Agent, Workflow
 from offline import OfflineModel
 from support.flows import FIRST, SECOND, Step, chain, writer
 
-from holdover.framework.observer import current
+from holdover.framework.watching import current
 
 
 async def slowly(step, text, ctx):
@@ -121,8 +121,8 @@ async def test_a_stream(start_watching, subject, use):
         gc.unfreeze()
     outcomes = [run.outcome for run in watch.runs]
     assert outcomes[0] in (ENDINGS[use] or {"completed"})
-    assert not watch.runtime.watcher.sight.live
-    assert not watch.runtime.watcher.sight.blame.visits
+    assert not watch.runtime.engine.live
+    assert not watch.runtime.engine.steps
 
 
 async def test_run_stays_a_plain_function_that_locks_at_once(watch):

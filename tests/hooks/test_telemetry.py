@@ -20,9 +20,7 @@ def run_spans(watch):
 
 def executor_spans(watch, executor):
     return [
-        span
-        for span in watch.spans
-        if span.name.endswith(f" {executor}") and "holdover.changed.paths" in span.attributes
+        span for span in watch.spans if span.name.endswith(f" {executor}") and "holdover.fingerprint" in span.attributes
     ]
 
 
@@ -33,7 +31,7 @@ async def test_the_frameworks_spans_carry_the_fingerprint(watch):
     assert not [span for span in watch.spans if span.name.startswith("holdover")]
     assert first["holdover.fingerprint"] == fresh["holdover.fingerprint"] != second["holdover.fingerprint"]
     assert [re.sub("=[0-9a-f]{16}$", "", entry) for entry in second["holdover.state.hashes"]] == ["step.seen"]
-    assert (first["holdover.carried.count"], first["holdover.carried.paths"]) == (0, ())
+    assert (first["holdover.carried.count"], "holdover.carried.paths" in first) == (0, False)
     assert (second["holdover.carried.count"], second["holdover.carried.paths"]) == (1, ("step.seen",))
     assert second["holdover.findings.kinds"] == ("carried-state",)
     handlers = [span.attributes for span in executor_spans(watch, "step")]

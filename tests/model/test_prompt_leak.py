@@ -3,11 +3,11 @@ import textwrap
 
 import pytest
 from agent_framework import Agent, AgentSession, ContextProvider, FileHistoryProvider
+from holdover.detect import provenance, words
 from offline import OfflineModel
 from support.prompts import FIRST, SECOND, ask, finish, one_agent_workflow, only
 
 import holdover
-from holdover.detect import provenance, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is experimental")
 

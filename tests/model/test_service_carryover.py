@@ -4,7 +4,7 @@ from offline import OfflineModel
 from support.prompts import FIRST, SECOND, one_agent_workflow, only
 
 import holdover
-from holdover.detect import service_carryover
+from holdover.trackers import service_ids
 
 
 async def continue_as(tenant, conversation_id, model=None):
@@ -58,7 +58,7 @@ async def test_an_id_that_the_program_made_up_is_recorded_as_a_digest(watch):
 
 @pytest.mark.parametrize(("between", "leaks"), [(2, True), (3, False)])
 async def test_only_the_latest_ids_are_remembered(start_watching, monkeypatch, between, leaks):
-    monkeypatch.setattr(service_carryover, "MOST_IDS", 3)
+    monkeypatch.setattr(service_ids, "MOST_IDS", 3)
     watch = start_watching()
     for number in (0, *range(1, between + 1), 0):
         await continue_as(None, f"conv_{number}")

@@ -55,7 +55,7 @@ def test_a_leaking_test_fails_with_the_whole_finding(suite, asking):
 def test_state_carried_between_tests_names_both(suite):
     result = suite(SHARED, "--holdover")
     result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["  written *in test_it.py::test_first", "  inherited *in test_it.py::test_second"])
+    result.stdout.fnmatch_lines(["  written *in test_it.py::test_first*", "  inherited *in test_it.py::test_second"])
 
 
 def test_knows_the_line_in_conftest_that_built_a_session_workflow(suite, pytester):

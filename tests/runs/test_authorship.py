@@ -9,7 +9,7 @@ import pytest
 from support.flows import FIRST, SECOND, Step, chain, remember, serve
 
 import holdover
-from holdover.state import digest
+from holdover.state import pacing
 
 
 async def test_a_finding_shows_both_sides_and_the_cure(watch):
@@ -205,7 +205,7 @@ async def test_nothing_of_a_dropped_workflow_is_kept(watch):
     references = [weakref.ref(each) for each in (payload, step, flow)]
     del payload, shared, step, flow
     gc.collect()
-    assert watch.findings
+    assert watch.notes
     assert [reference() for reference in references] == [None] * 3
 
 
@@ -227,27 +227,30 @@ def rarely_writes(step, text, ctx):
         step.rows[7]["price"] = 0
 
 
-@pytest.mark.parametrize("writer", ["a run", "the application"])
-async def test_a_costly_shared_object_is_read_twice_a_run_and_a_change_is_found_at_once(watch, monkeypatch, writer):
+async def test_a_table_that_keeps_not_changing_is_read_once_a_run_and_a_change_is_found_by_the_next(watch, monkeypatch):
     def build():
         return chain(*(Step(rarely_writes, name, rows=rows) for name in ("first", "second", "last")))
 
-    rows, readings, read = [{"price": number} for number in range(300)], [], digest.Walk.digest
+    rows, readings, read = [{"price": number} for number in range(300)], [], pacing.Table._read
     await serve(build, *[SECOND] * 5)
     with monkeypatch.context() as patch:
-        patch.setattr(
-            digest.Walk, "digest", lambda walk, value, *a: (readings.append(value is rows), read(walk, value, *a))[1]
-        )
+        patch.setattr(pacing.Table, "_read", lambda *arguments: readings.append(read(*arguments)) or readings[-1])
         await serve(build, SECOND)
-    assert sum(readings) == 2
-    assert len({run.fingerprint for run in watch.runs}) == 1
-    if writer == "a run":
-        await serve(build, FIRST)
-    else:
-        rows[7]["price"] = 0
-    last = watch.runs[-1].run
-    await serve(build, SECOND)
-    assert [finding.written.run for finding in watch.findings] == ([last] if writer == "a run" else [])
+    assert len(readings) == 1
+    assert {(run.fingerprint, run.start) for run in watch.runs} == {(watch.runs[0].fingerprint, "clean")}
+
+    await serve(build, FIRST, SECOND)
+    assert {(note.path, note.written.run) for note in watch.notes} >= {("first.rows", watch.runs[-2].run)}
+
+
+async def test_many_resting_tables_share_one_budget(watch, monkeypatch):
+    tables = [dict.fromkeys(range(number, number + 1_000), "") for number in range(30)]
+    flow, spent, read = chain(Step(tables=tables)), [], pacing.Table._read
+    await serve(flow, *[SECOND] * 15)
+    monkeypatch.setattr(pacing.Table, "_read", lambda *arguments: spent.append(read(*arguments)) or spent[-1])
+    await serve(flow, *[SECOND] * 20)
+    assert 10 * pacing.BUDGET <= sum(spent) < 30 * pacing.BUDGET
+    assert {(each.reason, each.path) for run in watch.runs for each in run.unchecked} == {("deferred", "step.tables")}
 
 
 @pytest.mark.parametrize("puts_back", [True, False])
@@ -263,4 +266,4 @@ async def test_a_large_cache_that_changes_size_on_every_run(watch, puts_back):
     for number in range(12):
         cache[f"the application's {number}"] = 1
         await chain(Step(add, cache=cache), Step(take_out, "next", cache=cache)).run(f"request number {number} of many")
-    assert watch.paths == (set() if puts_back else {"step.cache"})
+    assert [(note.path, note.lowered) for note in watch.notes] == ([] if puts_back else [("step.cache", "store")])

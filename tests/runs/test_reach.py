@@ -78,7 +78,8 @@ async def test_an_injected_object_leaks_through_fresh_executors(watch, kind):
     await chain(Step(action, **shared)).run(FIRST)
     gc.collect()
     await chain(Step(action, **shared)).run(SECOND)
-    assert watch.paths == {path}
+    (found,) = watch.notes if kind == "array" else watch.findings
+    assert (found.path, found.evidence) == (path, "changed" if kind == "array" else "kept")
 
 
 @pytest.mark.parametrize("kind", INJECTED)
@@ -183,7 +184,7 @@ async def test_a_provider_of_a_shared_agent(watch):
 
     memory = Memory("memory")
     await serve(lambda: writer(OfflineModel(), context_providers=[memory]))
-    (finding,) = watch.findings
+    (finding,) = watch.notes
     assert finding.path == "writer._agent.Memory.turns"
     assert "test_reach.py" in finding.cause
 
@@ -330,4 +331,4 @@ async def test_the_state_of_an_edge_condition(watch):
 
     first = Step()
     await serve(WorkflowBuilder(start_executor=first).add_edge(first, Step(id="next"), few_enough).build())
-    assert watch.paths == {"workflow.conditions.*.closure.passes"}
+    assert [note.path for note in watch.notes] == ["workflow.conditions.*.closure.passes"]

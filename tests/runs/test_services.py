@@ -85,8 +85,8 @@ async def counts_flags(step, text, ctx):
     step.flags.counted()
 
 
-@pytest.mark.parametrize(("action", "paths"), [(reads_flags, set()), (counts_flags, {"step.flags.asked"})])
-async def test_a_poller_changes_what_a_handler_only_reads(watch, action, paths):
+@pytest.mark.parametrize("action", [reads_flags, counts_flags])
+async def test_a_poller_changes_what_a_handler_only_reads(watch, action):
     async def poll():
         for version in range(10_000):
             flags.values = {"new": True, "version": version}
@@ -96,7 +96,8 @@ async def test_a_poller_changes_what_a_handler_only_reads(watch, action, paths):
     polling = asyncio.create_task(poll())
     await serve(lambda: chain(Step(action, flags=flags)))
     polling.cancel()
-    assert watch.paths == paths
+    assert watch.findings == []
+    assert ("step.flags.asked" in {note.path for note in watch.notes}) == (action is counts_flags)
 
 
 class Service:

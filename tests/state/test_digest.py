@@ -19,7 +19,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from holdover.state import fingerprint
-from holdover.state.snapshot import take
+from holdover.state.contents import contents
+from holdover.state.nodes import Nodes
+from holdover.state.pacing import Round, Tables
+from holdover.state.roots import look_at
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -47,9 +50,21 @@ class Colour(enum.Enum):
     RED, GREEN = 1, 2
 
 
+class Reader:
+    def __init__(self):
+        self.nodes, self.tables = Nodes(lambda node: None), Tables()
+
+    def look(self, root):
+        return look_at(root, "root", self.nodes, Round(self.tables, starting=True))
+
+
+def reasons(look):
+    return {each.reason for each in look.snapshot.unchecked}
+
+
 def digest_of(value):
     root = Root(value)
-    return take(root, "root").places[0].holder.cells["value"]
+    return Reader().look(root).snapshot.places[0].node.digests["value"]
 
 
 atoms = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary()
@@ -179,7 +194,7 @@ def test_cycles_and_heavy_sharing_end(width):
 
 
 def test_state_past_the_depth_limit_is_counted_as_unchecked():
-    assert "too-deep" in take(Root(functools.reduce(lambda inner, _: [inner], range(100_000), [])), "root").unchecked
+    assert "too-deep" in reasons(Reader().look(Root(functools.reduce(lambda inner, _: [inner], range(100_000), []))))
 
 
 def test_state_past_the_size_limit_is_counted_as_unchecked_and_never_as_changed():
@@ -187,10 +202,11 @@ def test_state_past_the_size_limit_is_counted_as_unchecked_and_never_as_changed(
         lambda inner, _: [copy.deepcopy(inner) for _ in range(3)], range(3), [[0] for _ in range(9)]
     )
     root = Root([[Box([copy.copy(row) for row in tree * 4]) for _ in range(16)] for _ in range(256)])
+    reader = Reader()
     for _ in range(2):
-        snapshot = take(root, "root")
-        assert snapshot.unchecked
-        assert not snapshot.changes
+        look = reader.look(root)
+        assert reasons(look)
+        assert not look.changes
 
 
 def test_no_code_of_the_program_runs():
@@ -226,7 +242,8 @@ def test_no_code_of_the_program_runs():
     dict.__setitem__(hostile[2], "a", 1)
     hostile.append(type("Masked", (), {"__dict__": property(trap), "__class__": property(trap)})())
     for value in (*hostile, hostile, hostile * 10, {"a": hostile}):
-        fingerprint.of_snapshot(take(Root(value), "root"))
+        fingerprint.of_snapshot(Reader().look(Root(value)).snapshot)
+        contents(value)
     assert not calls
 
 
@@ -241,8 +258,8 @@ def test_another_thread_may_write_during_a_walk():
     thread = threading.Thread(target=churn)
     thread.start()
     try:
-        snapshots = [take(root, "root") for _ in range(30)]
+        found = [reasons(reader.look(root)) for reader in [Reader()] * 30]
     finally:
         done.set()
         thread.join()
-    assert all(set(snapshot.unchecked) <= {"changing", "deferred", "unread"} for snapshot in snapshots)
+    assert all(each <= {"changing", "deferred"} for each in found)

@@ -1,9 +1,11 @@
 """Small workflows for tests."""
 
+import contextlib
 import itertools
 
 from agent_framework import Agent, Executor, WorkflowBuilder, WorkflowContext, handler
 from agent_framework.orchestrations import SequentialBuilder
+from opentelemetry import baggage, context
 
 FIRST = "Cordelia would like to move the delivery of the piano to the second week of June"
 SECOND = "Matthias needs a copy of last year's invoices for the accountant before Friday noon"
@@ -55,3 +57,16 @@ async def serve(workflow_for_task, *texts):
     """Runs each text as a task, on the given workflow or on what the given factory returns."""
     for text in texts or (FIRST, SECOND):
         await (workflow_for_task() if callable(workflow_for_task) else workflow_for_task).run(text)
+
+
+@contextlib.contextmanager
+def in_baggage(**names):
+    """Names the caller as any client can."""
+    keys, sent = {"tenant": "tenant.id", "user": "user.id", "conversation": "gen_ai.conversation.id"}, None
+    for name, value in names.items():
+        sent = baggage.set_baggage(keys[name], value, sent)
+    token = context.attach(sent)
+    try:
+        yield
+    finally:
+        context.detach(token)

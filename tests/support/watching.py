@@ -40,7 +40,8 @@ class Watch:
         self.runtime.settle()
         return [record for record in self.records if isinstance(record, kind)]
 
-    findings = property(lambda self: self._of(Finding))
+    findings = property(lambda self: [each for each in self._of(Finding) if each.severity != "note"])
+    notes = property(lambda self: [each for each in self._of(Finding) if each.severity == "note"])
     runs = property(lambda self: self._of(RunRecord))
     resets = property(lambda self: self._of(ResetRecord))
     service_objects = property(lambda self: self._of(ServiceObject))

@@ -12,6 +12,7 @@ class Cause(Struct, frozen=True, gc=False):
     code: str
     subject: str = ""  # the executor, provider or path that the words name
     site: Site | None = None  # where the subject was built; by default, where the workflow or agent was
+    anywhere: bool = False  # it is the same cause in every workflow that meets it
 
 
 class Origin(Struct, frozen=True, gc=False):
@@ -39,3 +40,9 @@ class Evidence(Struct, frozen=True):
     sources: tuple[str, ...] = ()
     answer: Answer | None = None
     line: Site | None = None  # the line that wrote the state, or the code that supplied the text
+    subject: int | None = None  # tells one piece of state, by whichever path it is reached
+
+    @property
+    def is_carried_state(self) -> bool:
+        """Whether the run began on it: it is state, or what a reset before the task was to clear."""
+        return self.kind == "carried-state" or (self.kind == "failed-reset" and self.cause.code != "replan")

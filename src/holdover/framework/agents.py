@@ -3,30 +3,32 @@
 import types
 import weakref
 from contextvars import ContextVar, Token
+from sys import getrefcount
 from typing import Any
 
 from opentelemetry import trace
 
 from holdover import health, privacy
-from holdover.detect.runs import Call, Run, SessionFacts, Visit
-from holdover.framework import layout, messages, renewal, sites
-from holdover.framework.awaiting import in_place_of, visiting
-from holdover.framework.observer import Observer, Wrapped, current, current_run, live_parent, outcome_of, sent_along
+from holdover.events import Root, RunStarted, StepLeft
+from holdover.framework import callers, credentials, graphs, messages, outgoing, renewal, sites
+from holdover.framework.awaiting import in_place_of, stepping
+from holdover.framework.holding_back import HeldBack
+from holdover.framework.parts import Extras
+from holdover.framework.watching import Here, Wiring, Wrapped, current, live_here, new_run, outcome_of
 from holdover.health import guarded
 from holdover.records import Outcome
-from holdover.state.holders import holder_of
+from holdover.state.nodes import Pins
+from holdover.trackers.instances import names_another
+
+_EXTRAS = ("middleware", "tools", "compaction_strategy")
 
 # An agent's `run` goes through several hooked layers; only the outermost starts a run.
 _calling: ContextVar[object] = ContextVar("holdover.calling", default=None)
 
 
-def run(observer: Observer, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
-    parent = current_run()
-    # Inside a run it is part of that run, unless it is for another tenant.
-    nested = parent is not None and parent.outcome is None
-    if (parent and nested and parent.task.tenant is None) or _calling.get() is agent:
-        return wrapped(*args, **kwargs)
-    if not (watch := _watch(observer, parent if nested else None, agent, args, kwargs)):
+def run(wiring: Wiring, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
+    watch = None if _calling.get() is agent else _watch(wiring, agent, args, kwargs)
+    if watch is None:
         return wrapped(*args, **kwargs)
     token = _calling.set(agent)
     try:
@@ -35,119 +37,127 @@ def run(observer: Observer, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any
         _calling.reset(token)
     if type(result) is types.CoroutineType:
         return in_place_of(result, watch.awaiting)
-    _watch_stream(watch, result)
-    return result
+    held_back = _watch_stream(watch, result)
+    return result if held_back is None else held_back
 
 
 @guarded
-def _watch(observer: Observer, parent: Run | None, agent: Any, args: Any, kwargs: Any) -> "_AgentRun | None":
-    call = observer.add_scope(Call())
-    if parent and not observer.watcher.scoped(call).crosses(parent.task):
+def _watch(wiring: Wiring, agent: Any, args: Any, kwargs: Any) -> "_AgentRun | None":
+    engine, around = wiring.engine, live_here()
+    who = callers.caller(engine.settings)
+    # Inside a run it is part of that run, unless it is for another tenant or user.
+    if around and (
+        who == around.watched.caller or not names_another(engine.instances.named(who), around.watched.run.info.task)
+    ):
         return None
-    call.site = sites.caller()
-    given = args[0] if args else kwargs.get("messages")
-    call.texts = messages.texts_in(given)
-    call.settings = sent_along(kwargs)
-    session = kwargs.get("session")
+    given, session = args[0] if args else kwargs.get("messages"), kwargs.get("session")
+    call = callers.call_of(wiring, who, given, kwargs)
     if session is not None:
-        call.session, facts = layout.session_id(session), _facts_of(session)
-        call.new_session, facts.unused = facts.unused and not session.state, False
-        call.service_id = messages.service_id_in(session.service_session_id)
-    if kwargs.get("checkpoint_id") is not None:
-        call.checkpoint, call.resumes = str(kwargs["checkpoint_id"]), True
-    watch = _AgentRun(observer, agent, session, call, given)
-    if kwargs.get("middleware") is not None or kwargs.get("tools") is not None:
-        watch.extras = layout.Extras(kwargs.get("middleware"), kwargs.get("tools"))
-    return watch
+        call.session, call.service_id = messages.session_id(session), messages.service_id_in(session.service_session_id)
+    workflow = getattr(agent, "_workflow", None)
+    if workflow is not None:
+        call.resumes = call.resumes or messages.answers_a_request(given)
+        return _AgentRun(wiring, RunStarted(agent, "agent", lambda: graphs.name_of(workflow), call, []), "")
+    name = privacy.without_uuids(agent.name or type(agent).__name__)
+    roots = [Root(agent, name), *([] if session is None else [Root(session, f"{name}.session")])]
+    if any(kwargs.get(each) is not None for each in _EXTRAS):
+        roots.append(Root(Extras(*map(kwargs.get, _EXTRAS)), name))
+    return _AgentRun(wiring, RunStarted(agent, "agent", lambda: f"agent:{name}", call, roots), name)
 
 
 @guarded
-def _watch_stream(watch: "_AgentRun", stream: Any) -> None:
-    if hasattr(stream, "with_pull_context_manager"):
-        source = getattr(stream, "_stream_source", None)
-        watch.unstarted = weakref.ref(source) if type(source) is types.CoroutineType else None
-        stream.with_pull_context_manager(lambda: watch)
-        stream.with_result_hook(lambda _: watch.end("completed"))
+def _watch_stream(watch: "_AgentRun", stream: Any) -> object:
+    """Returns a stream to give the caller in its place, if the contract blocks."""
+    if not hasattr(stream, "with_pull_context_manager"):
+        return None
+    source = getattr(stream, "_stream_source", None)
+    watch.unstarted = weakref.ref(source) if type(source) is types.CoroutineType else None
+    stream.with_pull_context_manager(lambda: watch)
+    stream.with_result_hook(lambda _: watch.end("completed"))
+    if not watch.name:
+        return None
+    stream.with_transform_hook(watch.sending)
+    if not outgoing.blocks(watch.wiring, f"agent:{watch.name}"):
+        return None
+    return type(stream)(HeldBack(stream, lambda: watch.doubt), finalizer=lambda _: stream.get_final_response())
 
 
 class _AgentRun:
     """One top-level call of an agent. As a context manager it goes round each pull of a stream."""
 
-    def __init__(self, observer: Observer, agent: Any, session: Any, call: Call, given: object) -> None:
-        self._observer = observer
-        self._roots = (agent, session)  # or an agent that was made for this call would be gone before the last look
-        self._pending: tuple[Call, object] | None = (call, given)
-        self._pins = call.pins
-        self.extras: layout.Extras | None = None
-        self._run: Run | None = None
-        self._visit: Visit | None = None
-        self._token: Token[Run | Visit | None] | None = None
-        self.unstarted: weakref.ref[Any] | None = None  # closed if the run is blocked, or it would warn
+    def __init__(self, wiring: Wiring, event: RunStarted, name: str) -> None:
+        self.wiring, self.name = wiring, name  # no name if it only fronts a workflow
+        self._event: RunStarted | None = event
+        self._roots = event.roots  # or an agent that was made for this call would be gone before the last look
+        self._pins = Pins()
+        self._here: Here | None = None
+        self._token: Token[Here | None] | None = None
         self._outer = trace.get_current_span()
+        self.unstarted: weakref.ref[Any] | None = None  # closed if the run is blocked, or it would warn
+        self.doubt = 0
 
     def _start(self) -> None:
-        if self._pending:
-            pending, self._pending = self._pending, None
-            self._observer.end_dropped()
-            self._begin(*self._roots, *pending)
-            if self._run and self._run.blocked:
-                self.end("blocked")
-                if self.unstarted and (work := self.unstarted()):
-                    work.close()
-                self._observer.deliver(self._run)
+        event, self._event = self._event, None
+        if event is None:
+            return
+        self.wiring.end_dropped()
+        self._begin(event)
+        if self._here and self._here.watched.run.verdict.blocked:
+            watched = self._here.watched
+            self.end("blocked")
+            if self.unstarted and (work := self.unstarted()):
+                work.close()
+            watched.enforce()
 
     @guarded
-    def _begin(self, agent: Any, session: Any, call: Call, given: object) -> None:
-        observer = self._observer
-        name = privacy.without_uuids(agent.name or type(agent).__name__)
-        instance = observer.watcher.instance(agent, "agent", lambda: f"agent:{name}")
-        workflow = getattr(agent, "_workflow", None)
-        if workflow is not None and messages.answers_a_request(given):
-            call.resumes, instance.last = True, observer.watcher.last_run_of(workflow)
-        run = self._run = observer.begin(instance, call, live_parent())
-        run.outer_span = self._outer
-        if workflow is not None:
-            run.recorded = False  # the workflow's own run, nested in this one, is the one that is checked
-            if not call.resumes:
-                renewal.admit_new_task(observer, run, workflow)
-            return
-        views = [observer.sight.open(run, agent, name)]
-        if session is not None:
-            views.append(observer.sight.open(run, session, f"{name}.session"))
-            facts = _facts_of(session)
-            if facts.tenant != run.task.tenant:
-                facts.tenant, facts.cleared = run.task.tenant, set()
-            run.cleared = facts.cleared
-        if self.extras:
-            views.append(observer.sight.open(run, self.extras, name))
-        if run.contract and run.contract.reset == "before-task":
-            health.warn_once(
-                f'reset = "before-task" does nothing for {instance.name}: give each task a session of its own, '
-                'and declare reset = "new-session"'
-            )
-        observer.watcher.started(run)
-        self._visit = observer.sight.enter(run, name, tuple(views), fingerprinted=False)
+    def _begin(self, event: RunStarted) -> None:
+        workflow = getattr(event.subject, "_workflow", None)
+        if workflow is not None and event.call.resumes:
+            event.resumes_in = workflow
+        watched = new_run(self.wiring, event, self._pins, live_here())
+        self._here, watched.span.outer = Here(watched), self._outer
+        if workflow is not None and not event.call.resumes:
+            renewal.admit_new_task(watched, workflow)
+        watched.start(event, wait=False)
+        if event.roots:
+            self._here.step = watched.enter(self.name, tuple(root.obj for root in event.roots))
+            contract = watched.run.info.contract
+            if contract and contract.reset == "before-task":
+                health.warn_once(
+                    f'reset = "before-task" does nothing for agent:{self.name}: give each task a session of its own, '
+                    'and declare reset = "new-session"'
+                )
 
     async def awaiting(self, work: Any) -> Any:
         self.unstarted = weakref.ref(work)
-        self._start()
-        if self._visit is None:
-            with self:
-                result = await work
-        else:
-            try:
-                result = await visiting(self._observer, self._visit, work)
-            except BaseException as error:
-                self.end(outcome_of(error))
-                raise
+        try:
+            self._start()
+            if self._here is None or self._here.step is None:
+                with self:
+                    result = await work
+            else:
+                references = getrefcount(self._here)
+                result = await stepping(self._here, work)
+                self._leave(lingers=getrefcount(self._here) > references)
+                outgoing.sending(self._here.watched, result, self.name)
+        except BaseException as error:
+            self.end(outcome_of(error))
+            raise
         self.end("completed")
         return result
 
+    def sending(self, update: object) -> None:
+        try:
+            self.doubt = outgoing.sending(self._here.watched, update, self.name) if self._here else 0
+        except BaseException as error:
+            self.end(outcome_of(error))
+            raise
+
     def __enter__(self) -> None:
         self._start()
-        if self._visit:
-            self._visit.witnessed, self._visit.steps_left = False, 0
-        self._token = current.set(self._visit or self._run or current.get())
+        if self._here and (step := self._here.step):
+            step.activity.witnessed, step.looks_left = False, 0
+        self._token = current.set(self._here or current.get())
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         token, self._token = self._token, None
@@ -156,38 +166,59 @@ class _AgentRun:
                 current.reset(token)
         except ValueError:  # the collector closes a coroutine in whatever context it is in
             return
-        if error is not None and not isinstance(error, StopAsyncIteration):
+        if isinstance(error, StopAsyncIteration) and self._here:
+            try:
+                outgoing.stream_ended(self._here.watched)
+            except BaseException as leak:
+                self.end(outcome_of(leak))
+                raise
+        elif error is not None:
             self.end(outcome_of(error))
 
+    def _leave(self, *, lingers: bool = False) -> None:
+        if self._here and (step := self._here.step):
+            self._here.watched.leave(step, StepLeft(lingers=lingers))
+            self._here.step = None
+
     def end(self, outcome: Outcome) -> None:
-        visit, self._visit = self._visit, None
-        if visit:
-            self._observer.leave(visit)
-        if self._run:
-            self._observer.end(self._run, outcome)
-        self._roots = (None, None)
+        if self._here:
+            self._leave()
+            self._here.watched.end(outcome)
+        self._roots = []
 
     def __del__(self) -> None:
-        if self._run is not None and self._run.outcome is None:
-            self._observer.dropped.append((self._run, self._visit))
+        if self._here is not None and self._here.watched.run.outcome is None:
+            self.wiring.dropped.append((self._here.watched, self._here.step))
 
 
-def _facts_of(session: object) -> SessionFacts:
-    holder = holder_of(session)
-    facts: SessionFacts = holder.facts or SessionFacts()
-    holder.facts = facts
-    return facts
-
-
-def session_made(observer: Observer, wrapped: Wrapped, session: Any, args: Any, kwargs: Any) -> None:
+def session_made(wiring: Wiring, wrapped: Wrapped, session: Any, args: Any, kwargs: Any) -> None:
     wrapped(*args, **kwargs)
-    _note_session(session, named=kwargs.get("session_id") is not None)
+    _note_session(wiring, session, named=kwargs.get("session_id") is not None)
 
 
 @guarded
-def _note_session(session: Any, *, named: bool) -> None:
-    if run := current_run():
-        run.keys.add(layout.session_id(session))
-    else:
-        sites.note_built(session)
-        _facts_of(session).unused = not named
+def _note_session(wiring: Wiring, session: Any, *, named: bool) -> None:
+    engine, here, session_id = wiring.engine, current.get(), messages.session_id(session)
+    if here is None:
+        sites.note_built(engine, session)
+    with engine.lock:
+        if here:
+            here.watched.run.author.give([session_id])
+        if not named:
+            engine.instances.session_made(session_id)
+
+
+def agent_made(wiring: Wiring, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> None:
+    wrapped(*args, **kwargs)
+    if current.get() is None:
+        _note_credentials(wiring, agent)
+
+
+@guarded
+def _note_credentials(wiring: Wiring, agent: object) -> None:
+    """Those that an agent is built with while nobody is calling are the program's own."""
+    who = callers.caller(wiring.engine.settings)
+    if not (who.tenant or who.user or who.conversation):
+        with wiring.engine.lock:
+            for _, value in credentials.of_agent(agent):
+                wiring.engine.credentials.owners(value)

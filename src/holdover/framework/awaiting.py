@@ -5,14 +5,13 @@ import types
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from typing import Any, cast
 
-from holdover.detect.runs import Visit
 from holdover.errors import LeakError
-from holdover.framework.observer import Observer, current
+from holdover.framework.watching import Here, current
 
 
 @types.coroutine
-def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generator[Any, Any, Any]:
-    """Awaits `work` as the visit's handler, noting each suspension.
+def stepping(here: Here, work: Awaitable[Any]) -> Generator[Any, Any, Any]:
+    """Awaits `work` as a step's handler, noting each suspension.
 
     While a handler is suspended, others run. When runs overlap on shared state, looking at both
     edges of a suspension is what gives each write to the run that made it.
@@ -20,10 +19,11 @@ def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generato
     steps = work if type(work) is types.CoroutineType else _as_coroutine(work)
     resume: Callable[[Any], Any] = steps.send
     value: Any = None
-    stopped = None
+    stopped, watched, step = None, here.watched, here.step
+    assert step
     try:
         while True:
-            token = current.set(visit)
+            token = current.set(here)
             try:
                 waited = resume(value)
             except StopIteration as done:
@@ -34,10 +34,10 @@ def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generato
                 raise LeakError(stopped) from None
             finally:
                 current.reset(token)
-            if visit.steps_left:
-                observer.step(visit, paused=True)
-            visit.witnessed = False
-            visit.run.pauses += 1
+            if step.contended:
+                watched.turn(step, paused=True)
+            step.activity.witnessed = False
+            watched.run.views.pauses += 1
             try:
                 value, resume = (yield waited), steps.send
             except GeneratorExit:
@@ -45,11 +45,12 @@ def visiting(observer: Observer, visit: Visit, work: Awaitable[Any]) -> Generato
                 raise
             except BaseException as error:
                 value, resume = error, steps.throw
-            if visit.steps_left:
-                observer.step(visit, paused=False)
-                if visit.run.blocked and value is None and stopped is None:
+            if step.contended:
+                watched.turn(step, paused=False)
+                if (blocked := watched.run.verdict.blocked) and value is None and stopped is None:
                     # Locks, queues and pools hand their wake-up on only if it is a cancellation that stops them.
-                    stopped, value, resume = visit.run.blocked, asyncio.CancelledError(), steps.throw
+                    stopped, value, resume = blocked, asyncio.CancelledError(), steps.throw
+            step.activity.watched = False
     finally:
         value = waited = None  # an exception here would make a cycle with its own traceback
 

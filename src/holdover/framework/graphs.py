@@ -14,7 +14,7 @@ RUNNER = "workflow"  # where the paths of workflow state, join buffers and unrea
 def name_of(workflow: Any) -> str:
     """The workflow's own name; else one made from its executors, which is the same on every build."""
     name = workflow.name
-    if name and not name.startswith("WorkflowBuilder-"):
+    if name and not (name.startswith("WorkflowBuilder-") and hasattr(workflow, "executors")):
         return privacy.without_uuids(name)
     executors = "\n".join(sorted(map(privacy.without_uuids, workflow.executors)))
     start = privacy.without_uuids(workflow.start_executor_id).replace("*", "agent")

@@ -2,79 +2,73 @@
 
 import asyncio
 from functools import partial
+from sys import getrefcount
 from typing import Any
 
-from holdover.detect import failed_reset
-from holdover.detect.runs import Run, View, Visit
-from holdover.framework.awaiting import visiting
-from holdover.framework.observer import Observer, Wrapped, current, current_run
+from holdover.engine import resets
+from holdover.engine.runs import Step
+from holdover.events import Replanned, Root, StepLeft
+from holdover.framework import graphs
+from holdover.framework.awaiting import stepping
+from holdover.framework.watching import Here, Watched, Wiring, Wrapped, current
 from holdover.health import guarded
 from holdover.state import code
 
+_RESET_SIGNAL = "MagenticResetSignal"
 
-def find_handler(observer: Observer, wrapped: Wrapped, executor: Any, args: Any, kwargs: Any) -> Any:
+
+def find_handler(wiring: Wiring, wrapped: Wrapped, executor: Any, args: Any, kwargs: Any) -> Any:
     handler = wrapped(*args, **kwargs)
-    run = current.get()
-    if type(run) is Run and (view := run.views.get(id(executor))):
-        return partial(_handle, observer, run, view, handler)
+    here = current.get()
+    if here and here.step is None and (view := here.watched.run.views.by_root.get(id(executor))):
+        return partial(_handle, here.watched, executor, view.path, handler)
     return handler
 
 
-async def _handle(observer: Observer, run: Run, view: View, handler: Wrapped, message: Any, context: Any) -> Any:
-    visit = observer.enter(run, view.path, (view,), True)
-    if visit is None:
+async def _handle(watched: Watched, executor: object, name: str, handler: Wrapped, message: Any, context: Any) -> Any:
+    span = watched.span.for_step(name)
+    step = watched.enter(name, (executor,), span is not None)
+    if step is None:
         return await handler(message, context)
-    if run.contract:
-        visit.task = asyncio.current_task()
+    here = Here(watched, step)
+    references = getrefcount(here)
     try:
-        if run.outbox or run.blocked:
-            observer.deliver(run)
-        return await visiting(observer, visit, handler(message, context))
+        if watched.run.info.contract:
+            watched.wiring.handlers[step] = asyncio.current_task()
+        watched.enforce()
+        return await stepping(here, handler(message, context))
     finally:
-        _leave(observer, visit, type(message), context)
-        visit.task = None
-        if run.owns_span:
-            observer.outputs.end_own(visit.span)
-        if run.outbox:
-            observer.outputs.deliver(run)
+        # A task or a thread that the handler started has a copy of its context, and so a reference to `here`.
+        _leave(watched, step, type(message), context, getrefcount(here) > references)
+        if span is not None:
+            watched.span.step_left(span, step)
+        watched.deliver()
 
 
 @guarded
-def _leave(observer: Observer, visit: Visit, message_type: type, context: Any) -> None:
-    run = visit.run
+def _leave(watched: Watched, step: Step, message_type: type, context: Any, lingers: bool) -> None:
+    event = StepLeft(None, lingers, watched.run.plans is not None and code.class_name(message_type) == _RESET_SIGNAL)
+    watched.wiring.handlers.pop(step, None)
     try:
-        if run.runner and context._state._pending:
-            observer.sight.look_at_state(visit, context._state, run.runner)
+        if context._state._pending:
+            event.also_wrote = Root(context._state, f"{graphs.RUNNER}.state")
     finally:
-        observer.left(visit)
-    if run.plans and code.class_name(message_type) == "MagenticResetSignal":
-        _check_reset(observer, run, visit.views[0])
+        watched.wiring.engine.step_left(step, event)
 
 
-def _check_reset(observer: Observer, run: Run, view: View) -> None:
-    assert run.plans
-    if any(place.holder.marks for place in view.snapshot.places):
-        observer.sight.look(run, view)  # for the values of what is marked
-    failed_reset.check_participant(run, run.plans, view)
-    observer.sight.settle(run, view, check=False)
-
-
-def reset_and_replan(observer: Observer, wrapped: Wrapped, orchestrator: Any, args: Any, kwargs: Any) -> Any:
-    if (run := current_run()) and run.plans:
-        _replanned(observer, run)
+def reset_and_replan(wiring: Wiring, wrapped: Wrapped, orchestrator: Any, args: Any, kwargs: Any) -> Any:
+    if (here := current.get()) and here.watched.run.plans:
+        _replanned(here.watched)
     return wrapped(*args, **kwargs)
 
 
 @guarded
-def _replanned(observer: Observer, run: Run) -> None:
-    assert run.plans
-    failed_reset.replanned(run, run.plans)
-    for view in run.views.values():
-        # The others are checked when their handler of the signal returns, in the next superstep.
-        if view.path in run.plans.participants and not _handles_reset(view.root()):
-            _check_reset(observer, run, view)
+def _replanned(watched: Watched) -> None:
+    run = watched.run
+    participants = [view.root() for view in run.views.all if run.plans and view.path in run.plans.participants]
+    resets.replanned(watched.wiring.engine, run, Replanned([each for each in participants if not _handles_reset(each)]))
 
 
 def _handles_reset(executor: Any) -> bool:
     accepted = [kind for each in executor._handlers for kind in getattr(each, "__args__", (each,))]
-    return any(getattr(kind, "__name__", "") in ("MagenticResetSignal", "object", "Any") for kind in accepted)
+    return any(getattr(kind, "__name__", "") in (_RESET_SIGNAL, "object", "Any") for kind in accepted)

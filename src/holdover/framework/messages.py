@@ -1,19 +1,22 @@
 """The framework's messages as plain texts, prompts and replies."""
 
+import json
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
-from holdover.detect.prompts import INPUT, INSTRUCTIONS, Piece, Prompt, Reply
-from holdover.detect.provenance import Origin
+from holdover.prompts import INPUT, INSTRUCTIONS, Form, Piece, Prompt, Reply
+from holdover.state import code
 from holdover.state.contents import contents
 
 SERVICE_ID_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
 _LOCAL_HISTORY = "agent_framework_local_history_persistence"  # stands in for an id; no service sees it
 _ATTRIBUTION = "_attribution"  # which provider supplied a message
+_MOST_ARGUMENTS = 100
 _UNATTRIBUTED: Mapping[str, Any] = {}
-_FORMS: dict[str, Literal["text", "call", "result"]] = {
+_FORMS: dict[str, Form] = {
     "text": "text",
     "text_reasoning": "text",
     "function_call": "call",
@@ -22,7 +25,32 @@ _FORMS: dict[str, Literal["text", "call", "result"]] = {
 
 
 def texts_in(value: object) -> list[str]:
-    return [value] if type(value) is str else contents(value).texts
+    texts = plain_texts(value)
+    return contents(value).texts if texts is None else texts
+
+
+def plain_texts(value: Any) -> list[str] | None:
+    """The texts of a string, a message or a list of messages; None for anything else."""
+    if type(value) is str:
+        return [value]
+    items = value if type(value) is list else [value]
+    kinds = set(map(id, map(type, items)))
+    return texts_of(items) if kinds == {id(sys.modules["agent_framework._types"].Message)} else None
+
+
+def said_in(value: Any) -> list[str]:
+    """What an output or a piece of a stream says. The calls that an agent made, and their results, are not that."""
+    kind = code.class_name(type(value))
+    if kind in ("AgentResponseUpdate", "ChatResponseUpdate"):
+        return [content.text for content in value.contents if type(content.text) is str]
+    if kind == "AgentResponse":
+        return [content.text for message in value.messages for content in message.contents if type(content.text) is str]
+    return texts_in(value)
+
+
+def session_id(session: object) -> str:
+    value = getattr(session, "_session_id", None)
+    return value if type(value) is str else "".join(texts_in(value)) or str(id(session))
 
 
 def text_of(content: Any) -> str:
@@ -43,17 +71,13 @@ def texts_of(messages: Sequence[Any]) -> list[str]:
     ]
 
 
-def prompt_of(
-    messages: Sequence[Any],
-    options: Mapping[str, Any],
-    input_from: int | None,
-    origin: Callable[[int], Origin | None],
-    literals: Callable[[], set[int]],
-) -> Prompt:
+def prompt_of(messages: Sequence[Any], options: Mapping[str, Any], input_from: int | None) -> Prompt:
     """The messages from `input_from` on are the agent's input, whichever provider they name."""
+    messages = list(messages)  # the framework adds to its own before the reply has been seen
     texts = texts_of(messages)
     count, given_from = len(texts), len(messages) if input_from is None else input_from
     parts: list[tuple[int, Any]] = []
+    tools: dict[str | None, str] = {}  # by the id of the call
     if instructions := options.get("instructions"):
         texts.append(instructions if type(instructions) is str else "\n".join(texts_in(instructions)))
 
@@ -61,11 +85,13 @@ def prompt_of(
         if index >= count:
             return INSTRUCTIONS
         if not parts:
-            if index == count - 1 and messages[-1].contents:  # on most calls the only one that is asked for
-                return _piece(messages[-1], messages[-1].contents[-1], given=len(messages) > given_from)
+            # On most calls the last is the only one that is asked for.
+            if index == count - 1 and messages[-1].contents and messages[-1].contents[-1].call_id is None:
+                return _piece(messages[-1], messages[-1].contents[-1], None, given=len(messages) > given_from)
             parts.extend([(at, content) for at, message in enumerate(messages) for content in message.contents])
+            tools.update((part.call_id, part.name) for _, part in parts if part.type == "function_call")
         at, content = parts[index]
-        return _piece(messages[at], content, given=at >= given_from)
+        return _piece(messages[at], content, tools.get(content.call_id), given=at >= given_from)
 
     def sources() -> list[str]:
         named = [
@@ -77,15 +103,15 @@ def prompt_of(
 
     keys = list(map(hash, texts))
     service_id = next(filter(None, map(service_id_in, map(options.get, SERVICE_ID_OPTIONS))), None)
-    return Prompt(texts, keys, piece, sources, origin, literals, service_id, keys[count - 1] if count else None)
+    return Prompt(texts, keys, piece, sources, service_id, keys[count - 1] if count else None)
 
 
 def any_attributed(messages: Sequence[Any]) -> bool:
     return any(_ATTRIBUTION in message.additional_properties for message in messages)
 
 
-def _piece(message: Any, content: Any, *, given: bool) -> Piece:
-    form: Literal["text", "call", "result", "other"] = _FORMS.get(content.type) or "other"
+def _piece(message: Any, content: Any, tool: str | None, *, given: bool) -> Piece:
+    form: Form = _FORMS.get(content.type) or "other"
     with_call = form != "text" or (
         len(message.contents) > 1 and any(part.type == "function_call" for part in message.contents)
     )
@@ -93,8 +119,8 @@ def _piece(message: Any, content: Any, *, given: bool) -> Piece:
     source = attribution.get("source_id")
     history = type(source) is str and _is_history_provider(attribution.get("source_type"))
     if given or type(source) is not str:
-        return Piece(message.role, INPUT, False, form, content.call_id, with_call, relayed=history)
-    return Piece(message.role, source, history, form, content.call_id, with_call)
+        return Piece(message.role, INPUT, False, form, content.call_id, with_call, history, tool)
+    return Piece(message.role, source, history, form, content.call_id, with_call, False, tool)
 
 
 @lru_cache(maxsize=256)
@@ -116,12 +142,22 @@ def reply_of(response: Any) -> Reply:
     parts = [(message, content) for message in response.messages for content in message.contents]
     return Reply(
         texts_of(response.messages),
-        [_piece(message, content, given=True) for message, content in parts],
+        [_piece(message, content, content.name, given=True) for message, content in parts],
         service_id_in(response.conversation_id),
         service_id_in(response.response_id),
         usage.get("input_token_count"),
         usage.get("output_token_count"),
     )
+
+
+def arguments_in(response: Any) -> list[object]:
+    """The values that a model passed to tools."""
+    values: list[object] = []
+    for content in (each for message in response.messages for each in message.contents if each.type == "function_call"):
+        with suppress(ValueError, RecursionError):
+            found = contents(json.loads(given) if type(given := content.arguments) is str else given, _MOST_ARGUMENTS)
+            values += found.texts + found.numbers
+    return values
 
 
 def answers_a_request(given: object) -> bool:

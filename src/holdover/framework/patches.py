@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import wrapt
 
 from holdover import health
-from holdover.framework import agents, handlers, layout, models, restores, sites, workflows
-from holdover.framework.observer import Observer, Wrapped
+from holdover.framework import agents, handlers, layout, models, parts, restores, schema, sites, workflows
+from holdover.framework.watching import Wiring, Wrapped
 from holdover.health import guarded
 from holdover.state import code, shapes
 
-Wrapper = Callable[[Observer, Wrapped, Any, Any, Any], Any]
+Wrapper = Callable[[Wiring, Wrapped, Any, Any, Any], Any]
 
 
 class Hook(NamedTuple):
@@ -27,19 +27,19 @@ class Hook(NamedTuple):
     sees: str  # what holdover is blind to without it; empty if releases that lack it have nothing to miss
 
 
-def _built(observer: Observer, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
-    sites.note_built(obj)
+def _built(wiring: Wiring, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
+    sites.note_built(wiring.engine, obj)
     wrapped(*args, **kwargs)
 
 
-def _provider_built(observer: Observer, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
-    if not layout.is_frameworks(code.module_of(type(obj))):  # the framework's own keep their state in the session
-        sites.note_built(obj)
-    sites.learn_if_literal(args[0] if args else kwargs.get("source_id"))
+def _provider_built(wiring: Wiring, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
+    if not schema.is_frameworks(code.module_of(type(obj))):  # the framework's own keep their state in the session
+        sites.note_built(wiring.engine, obj)
+    sites.learn_source(type(obj), args[0] if args else kwargs.get("source_id"))
     wrapped(*args, **kwargs)
 
 
-def _get_response(observer: Observer, wrapped: Wrapped, client: object, args: Any, kwargs: Any) -> Any:
+def _get_response(wiring: Wiring, wrapped: Wrapped, client: object, args: Any, kwargs: Any) -> Any:
     # Only a client's innermost method sees the prompt after compaction, and each class has its own.
     if _installed and not _installed.watches(type(client)):
         _installed.watch_client(client)
@@ -73,6 +73,7 @@ HOOKS = (
     Hook(_AGENTS, "RawAgent._call_chat_client", models.call_chat_client, "agents' spans and custom clients"),
     Hook("agent_framework._clients", "BaseChatClient.get_response", _get_response, "model calls"),
     Hook(_SESSIONS, "AgentSession.__init__", agents.session_made, "sessions that are made in a run"),
+    Hook(_AGENTS, "RawAgent.__init__", agents.agent_made, "which credentials are the program's own"),
     Hook(_WORKFLOW, "Workflow.__init__", _built, _WHERE_BUILT),
     Hook(_FUNCTIONAL, "FunctionalWorkflow.__init__", _built, _WHERE_BUILT),
     Hook(_EXECUTOR, "Executor.__init__", _built, _WHERE_BUILT),
@@ -100,8 +101,8 @@ class _PublicWrapper(wrapt.FunctionWrapper):  # type: ignore[type-arg]
 
 
 class Patches:
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring = wiring
         self._handles: dict[int, tuple[weakref.ref[Any], str, weakref.ref[Any]]] = {}
         self._enabled = [True]  # emptied at the end, so that a wrapper that cannot be taken out passes calls through
         self._modules: set[ModuleType] = set()
@@ -147,9 +148,7 @@ class Patches:
 
     def _wrap(self, parent: Any, name: str, wrapper: Wrapper) -> weakref.ref[Any]:
         factory = wrapt.FunctionWrapper if name.startswith("_") else _PublicWrapper
-        handle = weakref.ref(
-            wrapt.wrap_object(parent, name, factory, (partial(wrapper, self._observer), self._enabled))
-        )
+        handle = weakref.ref(wrapt.wrap_object(parent, name, factory, (partial(wrapper, self._wiring), self._enabled)))
         key, handles = id(handle), self._handles
         handles[key] = (weakref.ref(parent, lambda _: handles.pop(key, None)), name, handle)
         return handle
@@ -170,11 +169,13 @@ _awaited: set[str] = set()
 _ever_loaded: set[ModuleType] = set()
 
 
-def install(observer: Observer) -> None:
+def install(wiring: Wiring) -> None:
     """Hooks each of the framework's modules, now or when the program imports it."""
     global _installed
-    _installed = Patches(observer)
-    shapes.add_rule(layout.shape_for)
+    _installed = Patches(wiring)
+    if layout.shape_for not in shapes.rules:
+        shapes.rules.insert(0, layout.shape_for)
+        code.learn(parts.WORDS)
     for module in list(_ever_loaded):
         _installed.patch_module(module)
     for name in dict.fromkeys(hook.module for hook in HOOKS):

@@ -3,67 +3,86 @@
 import asyncio
 import inspect
 import weakref
-from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import Any
 
 from holdover import health
-from holdover.detect import failed_reset
-from holdover.detect.runs import Run, View
-from holdover.detect.tasks import Stamp
-from holdover.framework import graphs, layout
-from holdover.framework.observer import Observer
+from holdover.engine import resets
+from holdover.engine.resets import ResetPlan
+from holdover.framework import schema
+from holdover.framework.watching import Watched
 from holdover.health import guarded
-from holdover.state.holders import Holder, holder_of
+from holdover.state import code
 
-_FRESH: dict[str, dict[str, Callable[[], object]]] = {
-    "AgentExecutor": {
-        **dict.fromkeys(
-            ("_cache", "_full_conversation", "_pending_responses_to_agent", "_pending_request_order"), list
-        ),
-        "_pending_agent_requests": dict,
-    },
-    "HandoffAgentExecutor": {"_autonomous_mode_turns": int},
-    "BaseGroupChatOrchestrator": {"_full_conversation": list, "_round_index": int},
-    "AgentBasedGroupChatOrchestrator": {"_cache": list},
-    "MagenticOrchestrator": {
-        **dict.fromkeys(("_magentic_context", "_task_ledger", "_progress_ledger"), type(None)),
-        "_terminated": bool,
-    },
-    "StandardMagenticManager": {"task_ledger": type(None)},
-    "FunctionTool": {"invocation_count": int, "invocation_exception_count": int},
-    "FunctionalWorkflow": {"_last_pending_request_ids": set},
-}
 _TURNS_FOR_A_DROPPED_RUN = 50
 _SECONDS_FOR_A_HANDLER_TO_STOP = 5
 
 # What each executor's session held before its first run, such as a seeded history.
 _seeds: dict[int, dict[str, Any]] = {}
+_own_reset: ContextVar[Future[None] | None] = ContextVar("holdover.reset", default=None)
 
 
-async def before_task(observer: Observer, run: Run) -> None:
-    if run.previous and run.previous.cut_short:
-        await _stop_stragglers(observer, run)
-    plan = _renew(observer, run)
-    if not plan:
-        return
-    views, resettable, discarded = plan
-    for path, executor in resettable:
-        try:
-            result = executor.reset()
-            if inspect.isawaitable(result):
-                await result
-        except Exception as error:
-            health.warn_once(f"reset() of {path} in workflow {run.instance.name} raised {health.describe(error)}")
-    _prove(observer, run, views, discarded)
+async def wait_for_resets(watched: Watched) -> None:
+    """Another run's `reset()` would wipe what this one writes meanwhile."""
+    while under_way := _resets_under_way(watched):
+        await asyncio.shield(asyncio.wrap_future(under_way[0]))
 
 
-async def _stop_stragglers(observer: Observer, run: Run) -> None:
+@guarded
+def _resets_under_way(watched: Watched) -> list[Future[None]]:
+    resetting = watched.wiring.resetting
+    found = (resetting.get(place.node.address) for view in watched.run.views.all for place in view.snapshot.places)
+    return [each for each in found if each and not each.done() and each is not _own_reset.get()]
+
+
+async def before_task(watched: Watched, workflow: object, *, admit: bool) -> bool:
+    """Returns whether there was anything to reset. With `admit`, the run has then been checked and let in."""
+    wiring, run = watched.wiring, watched.run
+    guarded(resets.refuse_if_waiting)(wiring.engine, run, workflow)
+    watched.enforce()
+    if run.info.cut_short:
+        await _stop_stragglers(watched)
+    done = Future[None]()
+    token = _own_reset.set(done)
+    try:
+        plan, resettable = _renew(watched, done) or (None, [])
+        watched.enforce()
+        for path, executor in resettable:
+            await _call_reset(executor, f"{path} in workflow {run.info.instance.name}")
+    finally:
+        for address in [address for address, each in wiring.resetting.copy().items() if each is done]:
+            del wiring.resetting[address]
+        done.set_result(None)
+        _own_reset.reset(token)
+    if not (plan and plan.views):
+        return False
+    if run.info.reused and run.info.previous and run.info.previous.task.conversation:
+        health.warn_once(
+            f"workflow {run.info.instance.name} is reset between named conversations, so one that "
+            "goes on after another has run has lost its earlier turns: build a workflow for each conversation"
+        )
+    guarded(resets.reset_done)(wiring.engine, run, plan, admit=admit)
+    return True
+
+
+async def _call_reset(executor: Any, name: str) -> None:
+    try:
+        result = executor.reset()
+        if inspect.isawaitable(result):
+            await result
+    except Exception as error:
+        health.raise_if_from_signal(error)
+        health.warn_once(f"reset() of {name} raised {health.describe(error)}")
+
+
+async def _stop_stragglers(watched: Watched) -> None:
     """Handlers of a run that was given up, or failed, may still be going, and would write after the reset."""
     for _ in range(_TURNS_FOR_A_DROPPED_RUN):  # the event loop has yet to start or cancel some
         await asyncio.sleep(0)
-    loop = asyncio.get_running_loop()
-    visits = guarded(observer.sight.stragglers)(run.instance) or ()
-    tasks = {visit.task for visit in visits if visit.task and visit.task.get_loop() is loop}
+    loop, wiring = asyncio.get_running_loop(), watched.wiring
+    steps = guarded(wiring.engine.stragglers)(watched.run.info.instance) or ()
+    tasks = {task for step in steps if (task := wiring.handlers.get(step)) and task.get_loop() is loop}
     for task in tasks:
         if not task.cancelling():
             task.cancel()
@@ -72,103 +91,40 @@ async def _stop_stragglers(observer: Observer, run: Run) -> None:
 
 
 @guarded
-def _renew(observer: Observer, run: Run) -> tuple[list[View], list[tuple[str, Any]], int] | None:
-    """Renews the framework's part of each view that another task has used and no live run is using."""
-    if run.previous and run.previous.cut_short:
-        for view in run.views.values():
-            observer.sight.look(run, view)
-    parts = {view: _parts(view) for view in run.views.values()}
-    for _, part in (each for found in parts.values() for each in found):
-        _keep_seed(part)
-    used = [view for view in parts if _is_used(run, view)]
-    if not used:
-        return None
-    views = [view for view in used if not _is_busy(observer, run, view)]
-    waiting = {last for view in views if (last := view.snapshot.places[0].holder.last) and last.state == "waiting"}
-    resettable: dict[int, tuple[str, Any]] = {}
-    discarded = 0
-    for view in views:
-        for path, part in parts[view]:
-            kinds = layout.kinds_of(type(part))
-            if "FunctionTool" in kinds and (not part.max_invocations or _others_use(observer, run, holder_of(part))):
-                continue
-            discarded += _renew_part(part, kinds)
-            if "Executor" in kinds and callable(getattr(type(part), "reset", None)):
-                resettable[id(part)] = (path, part)
-    if discarded := max(discarded, len(waiting)):
-        health.logger.warning(
-            "holdover: resetting workflow %s for run %s discarded the state of a task that was waiting for an answer",
-            run.instance.name,
-            run.stamp.run,
-        )
-    if run.reused and run.previous and run.previous.task.conversation:
-        health.warn_once(
-            f"workflow {run.instance.name} is reset between named conversations, so one that "
-            "goes on after another has run has lost its earlier turns: build a workflow for each conversation"
-        )
-    for stamp in waiting:
-        stamp.state = "ended"
-    return used, list(resettable.values()), discarded
+def _renew(watched: Watched, done: Future[None]) -> tuple[ResetPlan, list[tuple[str, Any]]]:
+    """Renews the framework's fields, and returns the executors whose own `reset()` is to be called."""
+    engine, resettable = watched.wiring.engine, dict[int, tuple[str, Any]]()
+    with engine.lock:
+        plan = resets.plan_reset(engine, watched.run)
+        for part in plan.unused:
+            _keep_seed(part)
+        for path, part in () if watched.run.verdict.blocked else plan.parts:
+            kinds = schema.kinds_of(type(part))
+            if "FunctionTool" not in kinds or vars(part).get("max_invocations"):
+                _renew_part(part)
+            reset = getattr(type(part), "reset", None) if "Executor" in kinds else None
+            body = getattr(reset, "__code__", None)
+            # It could clear something shared that a live run has written to.
+            if callable(reset) and not (body and plan.contested & code.names(body).used):
+                resettable[id(part)], watched.wiring.resetting[id(part)] = (path, part), done
+    return plan, list(resettable.values())
 
 
-@guarded
-def _prove(observer: Observer, run: Run, views: list[View], discarded: int) -> None:
-    for view in run.views.values():
-        observer.sight.look(run, view, None, lambda change: None)
-    running = [visit.executor for visit in observer.sight.stragglers(run.instance)]
-    failed_reset.prove_before_task(run, views, discarded, running)
+def _renew_part(part: object) -> None:
+    for row in schema.rows_of(type(part)):
+        if row.name not in vars(part):
+            continue
+        if row.fresh:
+            vars(part)[row.name] = row.fresh(part)
+        if row.fresh and row.name == "_session":
+            vars(part)[row.name].state.update(_copied(_seeds.get(id(part), {})))
+        value = vars(part)[row.name]
+        for held in (value if type(value) is list else [value]) if row.holds else ():
+            _renew_part(held)
 
 
-def _parts(view: View) -> list[tuple[str, Any]]:
-    """The objects that the root holds. What its code merely names, such as a global, is not its to reset."""
-    places = [place for place in view.snapshot.places if place.route in ("own", "shared") and place.holder.ref]
-    return [(place.path, part) for place in places if (part := place.holder.ref()) is not None]  # type: ignore[misc]
-
-
-def _is_other(run: Run, stamp: Stamp | None) -> bool:
-    return stamp is not None and not run.task.includes(stamp.task) and not run.permits(stamp.task)
-
-
-def _is_used(run: Run, view: View) -> bool:
-    for place in view.snapshot.places:
-        part = place.holder.ref and place.holder.ref()
-        is_executor = place is view.snapshot.places[0] or "Executor" in layout.kinds_of(type(part))
-        if is_executor and _is_other(run, place.holder.last):
-            return True
-        # What another task wrote to shared equipment is no reason to wipe a conversation that goes on.
-        if any(_is_other(run, mark.writer) for mark in (place.holder.marks or {}).values()) and (
-            is_executor or not place.program or run.previous is None or run.reused
-        ):
-            return True
-    return False
-
-
-def _others_use(observer: Observer, run: Run, holder: Holder) -> bool:
-    runs = {*observer.sight.live, *(visit.run for visit in observer.sight.blame.visits)}
-    return any(
-        view.place_of(holder)
-        for other in runs
-        if other.task is not run.task and not run.task.includes(other.task)
-        for view in other.views.values()
-    )
-
-
-def _is_busy(observer: Observer, run: Run, view: View) -> bool:
-    """Whether another live run uses one of its executors, or has written to something in it."""
-    for place in view.snapshot.places:
-        holder = place.holder
-        if any(mark.writer.state == "live" and _is_other(run, mark.writer) for mark in (holder.marks or {}).values()):
-            return True
-        part = holder.ref and holder.ref()
-        # An executor that has served only this workflow is under its run lock.
-        only_here = place.route == "own" and holder.facts in (None, run.instance.id)
-        if not only_here and "Executor" in layout.kinds_of(type(part)) and _others_use(observer, run, holder):
-            return True
-    return False
-
-
-def _keep_seed(part: Any) -> None:
-    session = vars(part).get("_session") if holder_of(part).last is None and layout.kinds_of(type(part)) else None
+def _keep_seed(part: object) -> None:
+    session = vars(part).get("_session") if schema.rows_of(type(part)) else None
     if session is not None and getattr(session, "state", None) and id(part) not in _seeds:
         _seeds[id(part)] = _copied(session.state)
         weakref.finalize(part, _seeds.pop, id(part), None).atexit = False
@@ -181,46 +137,10 @@ def _copied(value: Any) -> Any:
     return [_copied(item) for item in value] if type(value) is list else value
 
 
-def _renew_part(part: Any, kinds: dict[str, type]) -> int:
-    """Returns how many unanswered requests it discarded."""
-    if not kinds:
-        return 0
-    found = vars(part)
-    for kind in kinds:
-        found.update({name: fresh() for name, fresh in _FRESH.get(kind, {}).items() if name in found})
-    has_turns = not kinds.keys().isdisjoint(
-        ("AgentExecutor", "AgentBasedGroupChatOrchestrator", "StandardMagenticManager")
-    )
-    if has_turns and "_session" in found:
-        part._session = part._agent.create_session()  # a new one: the old may be the application's own
-        part._session.state.update(_copied(_seeds.get(id(part), {})))
-    if "Workflow" in kinds:
-        _make_idle(part)
-    return _renew_runner(part) if "_edge_runners" in found else 0
-
-
-def _renew_runner(runner: Any) -> int:
-    context = runner._ctx
-    discarded = len(context._pending_request_info_events)
-    runner._state.clear()
-    runner._previous_checkpoint_id = None
-    for edge in runner._edge_runners:
-        vars(edge).get("_buffer", {}).clear()
-    context._messages.clear()
-    context._pending_request_info_events.clear()
-    context._event_queue = None
-    return discarded
-
-
-def _make_idle(workflow: Any) -> None:
-    workflow._status = type(workflow._status).IDLE
-
-
-def admit_new_task(observer: Observer, front: Run, workflow: Any) -> None:
-    """An agent refuses new input while its workflow has failed or waits; under the contract a new task may start."""
-    if "executors" not in vars(workflow):
-        return
-    contract = front.settings.workflow.get(graphs.name_of(workflow))
-    last = observer.watcher.last_run_of(workflow)
-    if contract and contract.reset == "before-task" and last and last.state != "live" and _is_other(front, last):
-        _make_idle(workflow)
+def admit_new_task(front: Watched, workflow: Any) -> None:
+    """An agent refuses new input once its workflow has failed; under the contract a new task may start."""
+    contract = front.run.info.contract
+    if contract and contract.reset == "before-task":
+        last = resets.refuse_if_waiting(front.wiring.engine, front.run, workflow)
+        if last and not front.run.verdict.blocked and "_status" in vars(workflow):
+            workflow._status = type(workflow._status).IDLE

@@ -2,37 +2,35 @@
 
 from typing import Any
 
-from holdover.detect.runs import Run, Visit
-from holdover.framework.observer import Observer, Wrapped, current, current_run
+from holdover.engine import resets
+from holdover.events import Restored
+from holdover.framework.watching import Watched, Wiring, Wrapped, current
 from holdover.health import guarded
 
 
-async def restore(observer: Observer, wrapped: Wrapped, runner: Any, args: Any, kwargs: Any) -> Any:
+async def restore(wiring: Wiring, wrapped: Wrapped, runner: Any, args: Any, kwargs: Any) -> Any:
     result = await wrapped(*args, **kwargs)
-    run = current_run()
-    if run and run.fingerprint is None and id(runner) in run.views:
-        _restored(observer, run)
-        observer.deliver(run)
+    here = current.get()
+    if here and here.watched.run.start is None and id(runner) in here.watched.run.views.by_root:
+        _restored(here.watched, runner)
+        here.watched.enforce()
     return result
 
 
 @guarded
-def _restored(observer: Observer, run: Run) -> None:
-    observer.watcher.restored(run)
-    observer.started(run)
-    observer.outputs.annotate(run)
+def _restored(watched: Watched, runner: object) -> None:
+    # Early releases leave join buffers out of checkpoints: https://github.com/microsoft/agent-framework/issues/7371
+    saves_joins = hasattr(runner, "_edge_runner_state_keys")
+    resets.restored(watched.wiring.engine, watched.run, Restored(() if saves_joins else ("joins",)))
+    watched.span.annotate()
 
 
-def checkpoint_made(observer: Observer, wrapped: Wrapped, checkpoint: Any, args: Any, kwargs: Any) -> None:
+def checkpoint_made(wiring: Wiring, wrapped: Wrapped, checkpoint: Any, args: Any, kwargs: Any) -> None:
     wrapped(*args, **kwargs)
-    if (run := current_run()) and run.fingerprint is not None:
-        _note_checkpoint(observer, run, checkpoint)
+    if (here := current.get()) and here.watched.run.start is not None:
+        _saved(here.watched, checkpoint)
 
 
 @guarded
-def _note_checkpoint(observer: Observer, run: Run, checkpoint: Any) -> None:
-    visit = current.get()
-    if isinstance(visit, Visit):  # a functional workflow saves from inside its function
-        observer.sight.look(run, visit.views[0], visit)
-        observer.sight.settle(run, visit.views[0], check=False)
-    observer.watcher.checkpoints.note(run, str(checkpoint.checkpoint_id))
+def _saved(watched: Watched, checkpoint: Any) -> None:
+    resets.checkpoint_saved(watched.wiring.engine, watched.run, str(checkpoint.checkpoint_id))

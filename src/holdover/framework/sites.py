@@ -5,11 +5,13 @@ from functools import lru_cache
 from types import FrameType
 
 from holdover import health
+from holdover.engine.core import Engine
+from holdover.owners import Site
 from holdover.state import code
-from holdover.state.holders import Site, holder_of
 
 _NOT_THE_PROGRAM = ("agent_framework", "holdover.", "wrapt.", "asyncio.", "opentelemetry.")
-_FRAMES_SEARCHED = 8
+_OWN_SOURCES = ("input", "instructions", "service")
+_FRAMES_SEARCHED = 12
 
 
 def caller(built: type | None = None, skip: int = 2) -> Site | None:
@@ -33,21 +35,31 @@ def _constructs(owner: str, built: type) -> bool:
     return owner == code.class_name(built) or owner in map(code.class_name, code.class_mro(built))
 
 
-def note_built(obj: object) -> None:
-    """Called for every executor, so it has a guard of its own that takes no lock."""
-    try:
-        holder_of(obj).site = caller(type(obj))
-    except Exception as error:
-        health.failed("internal", f"internal error in note_built: {health.describe(error)}")
+@health.guarded
+def note_built(engine: Engine, obj: object) -> None:
+    site = caller(type(obj))
+    with engine.lock:
+        engine.nodes.of(obj).site = site
+
+
+def shown_source(source: str) -> str:
+    """A provider's id as it may be exported."""
+    return source if source in _OWN_SOURCES else code.shown(source)
 
 
 @health.guarded
-def learn_if_literal(name: object) -> None:
-    """Lets a name be shown if the code that is passing it spells it out."""
+def learn_source(provider: type, name: object) -> None:
+    """Lets a provider's id be shown if its class, or the code that is passing it, spells it out."""
+    if any(member is name for base in code.class_mro(provider) for member in code.class_dict(base).values()):
+        code.learn([name])
     frame: FrameType | None = sys._getframe(1)
     for _ in range(_FRAMES_SEARCHED):
         if frame is None or type(name) is not str or name in code.vocabulary:
             return
-        if any(constant is name for constant in frame.f_code.co_consts):
+        written = [
+            *frame.f_code.co_consts,
+            *(frame.f_globals.get(each) for each in frame.f_code.co_names if each.isupper()),
+        ]
+        if any(each is name or (type(each) is tuple and any(item is name for item in each)) for each in written):
             code.learn([name])
         frame = frame.f_back

@@ -9,74 +9,84 @@ from typing import Any
 
 from opentelemetry import trace
 
-from holdover.detect.runs import Call, Plans, Run, Visit
-from holdover.framework import graphs, messages, renewal, sites
-from holdover.framework.awaiting import in_place_of, visiting
-from holdover.framework.observer import Observer, Wrapped, current, current_run, live_parent, outcome_of, sent_along
+from holdover.engine import resets
+from holdover.errors import LeakError
+from holdover.events import Call, Restored, Root, RunStarted, StepLeft
+from holdover.framework import callers, graphs, outgoing, renewal
+from holdover.framework.awaiting import in_place_of, stepping
+from holdover.framework.holding_back import HeldBack
+from holdover.framework.watching import Here, Watched, Wiring, Wrapped, current, live_here, new_run, outcome_of
 from holdover.health import guarded
 from holdover.records import Outcome
+from holdover.state.nodes import Pins
 
 _ENDINGS: dict[str, Outcome] = {"IDLE": "completed", "IDLE_WITH_PENDING_REQUESTS": "waiting", "FAILED": "failed"}
-
+_FOR_THE_CALLER = ("output", "intermediate", "data", "request_info")
 _MOST_SLICES = 20
 
 
-def run_core(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
+def run_core(wiring: Wiring, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
     events = wrapped(*args, **kwargs)
-    call = _call(observer, args[0] if args else kwargs.get("message"), kwargs.get("responses"), kwargs)
-    return _Events(observer, workflow, events, call) if call else events
+    call = _call(wiring, args[0] if args else kwargs.get("message"), kwargs.get("responses"), kwargs)
+    if call is None:
+        return events
+    watched = _Events(wiring, workflow, events, call)
+    return HeldBack(watched, watched.doubt) if kwargs.get("streaming") and _blocks(wiring, workflow) else watched
 
 
 @guarded
-def _call(observer: Observer, message: object, responses: Mapping[str, Any] | None, kwargs: Any) -> Call:
-    checkpoint = kwargs.get("checkpoint_id")
-    call = Call(
-        sites.caller(),
-        texts=messages.texts_in(message) if not responses else messages.texts_in([message, *responses.values()]),
-        resumes=responses is not None or checkpoint is not None,
-        answers=tuple(responses or ()),
-        checkpoint=None if checkpoint is None else str(checkpoint),
-    )
-    call.settings = sent_along(kwargs)
-    return observer.add_scope(call)
+def _call(wiring: Wiring, message: object, responses: Mapping[str, Any] | None, kwargs: Any) -> Call:
+    given = [message, *responses.values()] if responses else message
+    call = callers.call_of(wiring, callers.caller(wiring.engine.settings), given, kwargs)
+    call.resumes, call.answers = call.resumes or responses is not None, tuple(responses or ())
+    return call
 
 
 @guarded
-def _begin(observer: Observer, workflow: Any, call: Call, parent: Run | Visit | None) -> Run | None:
-    executors = getattr(workflow, "executors", None)
-    if executors and call.answers and call.checkpoint is None and not _is_waiting_for(workflow, call.answers):
-        return None  # the framework is about to refuse it, and no handler will run
-    name = partial(graphs.name_of, workflow) if executors else lambda: workflow.name
-    instance = observer.watcher.instance(workflow, "workflow" if executors else "functional", name)
-    run = observer.begin(instance, call, parent)
-    try:
-        _open_views(observer, run, workflow, executors)
-    except Exception:
-        observer.sight.live.pop(run)
-        run.lease.release()
-        raise
-    return run
+def _blocks(wiring: Wiring, workflow: Any) -> bool:
+    return bool(wiring.engine.settings.workflow) and outgoing.blocks(wiring, graphs.name_of(workflow))
 
 
-def _is_waiting_for(workflow: Any, requests: tuple[str, ...]) -> bool:
-    pending = getattr(workflow._runner.context, "_pending_request_info_events", requests)
-    return all(request in pending for request in requests)
-
-
-def _open_views(observer: Observer, run: Run, workflow: Any, executors: dict[str, Any] | None) -> None:
-    sight = observer.sight
+@guarded
+def _new_run(
+    wiring: Wiring, workflow: Any, call: Call, pins: Pins, around: Here | None
+) -> tuple[Watched, RunStarted] | None:
+    executors, name = getattr(workflow, "executors", None), partial(graphs.name_of, workflow)
     if not executors:
-        sight.open(run, workflow, run.instance.name)
-        if run.checkpoint:
-            observer.watcher.restored(run)
-        return
-    run.instance.draw = partial(graphs.draw, weakref.ref(workflow))
-    for name, executor in executors.items():
-        sight.open(run, executor, name)
-    run.runner = sight.open(run, workflow._runner, graphs.RUNNER, unattended=True)
+        event = RunStarted(workflow, "functional", name, call, [Root(workflow, name())])
+        return new_run(wiring, event, pins, around), event
+    if call.answers and call.checkpoint is None:
+        pending = getattr(workflow._runner.context, "_pending_request_info_events", call.answers)
+        if not all(request in pending for request in call.answers):
+            return None  # the framework is about to refuse it, and no handler will run
+    roots = [*map(Root, executors.values(), executors), Root(workflow._runner, graphs.RUNNER, unattended=True)]
+    event = RunStarted(workflow, "workflow", name, call, roots, None, partial(graphs.draw, weakref.ref(workflow)))
     start = executors[workflow.start_executor_id]
-    if run.plans is None and hasattr(type(start), "_reset_and_replan"):
-        run.plans = Plans(frozenset(start._participant_registry.participants))
+    if hasattr(type(start), "_reset_and_replan"):
+        event.participants = frozenset(start._participant_registry.participants)
+    return new_run(wiring, event, pins, around), event
+
+
+async def _start(watched: Watched, event: RunStarted) -> None:
+    """Reads the run's state, resets it if the contract says so, and checks it."""
+    wiring, run, call = watched.wiring, watched.run, event.call
+    restores = call.checkpoint is not None
+    renews = run.info.contract and run.info.contract.reset == "before-task" and (restores or not call.resumes)
+    watched.start(event, wait=bool(restores or renews or wiring.resetting))
+    for _ in range(_MOST_SLICES):  # a write can only be found in what was read before it
+        if not run.views.unread:
+            break
+        await asyncio.sleep(0)
+        guarded(wiring.engine.read_on)(run)
+    if wiring.resetting:
+        await renewal.wait_for_resets(watched)
+    if renews:
+        await renewal.before_task(watched, event.subject, admit=not restores)
+    if restores and event.form == "functional":  # a graph's restore has a hook of its own
+        guarded(resets.restored)(wiring.engine, run, Restored())
+    elif run.start is None and not restores:
+        guarded(wiring.engine.admit)(run)
+    watched.enforce()
 
 
 class _Events:
@@ -86,59 +96,74 @@ class _Events:
     holdover. It never refers to the stream around it, whose lifetime is the workflow's run lock.
     """
 
-    __slots__ = ("_call", "_events", "_observer", "_parent", "_pins", "_run", "_workflow")
+    __slots__ = ("_around", "_call", "_doubt", "_events", "_here", "_pins", "_wiring", "_workflow")
 
-    def __init__(self, observer: Observer, workflow: Any, events: Any, call: Call) -> None:
-        self._observer, self._workflow, self._events = observer, workflow, events
+    def __init__(self, wiring: Wiring, workflow: Any, events: Any, call: Call) -> None:
+        self._wiring, self._workflow, self._events, self._pins = wiring, workflow, events, Pins()
         self._call: Call | None = call
-        self._pins = call.pins
-        self._parent = live_parent()
-        self._run: Run | None = None
+        self._around = live_here()
+        self._here: Here | None = None
+        self._doubt = 0
 
     def __aiter__(self) -> "_Events":
         return self
 
+    def doubt(self) -> int:
+        return self._doubt
+
     async def __anext__(self) -> Any:
-        outer = await self._start(self._call) if self._call else None
-        run = self._run
-        if run is None:
+        outer = await self._begin(self._call) if self._call else None
+        here = self._here
+        if here is None:
             return await self._events.__anext__()
-        token = current.set(run)
+        watched, token = here.watched, current.set(here)
         try:
             event = await self._events.__anext__()
         except GeneratorExit:  # the collector is closing this, in whatever context it is in
             raise
         except BaseException as error:
             current.reset(token)
-            if run.outcome is None:
-                self._observer.end(run, outcome_of(error))
+            watched.end(outcome_of(error))
             raise
         current.reset(token)
         if outer is not None:
-            if run.span is None:  # releases before 1.20 leave the run's span current
-                self._observer.outputs.attach(run, trace.get_current_span(), outer)
-            if run.outbox:
-                self._observer.outputs.deliver(run)
-        if event.type == "status":
-            if outcome := _ENDINGS.get(event.state):
-                self._observer.end(run, outcome)  # now, while the span is still open
-        elif event.type == "request_info":
-            _note_request(self._observer, run, event)
+            if watched.span.span is None:  # releases before 1.20 leave the run's span current
+                watched.span.attach(trace.get_current_span(), outer)
+            watched.deliver()
+        if event.type in _FOR_THE_CALLER or self._doubt or event.type == "status":
+            try:
+                self._passing(watched, event)
+            except LeakError:
+                watched.end("blocked")
+                await self._events.aclose()
+                raise
         return event
 
-    async def _start(self, call: Call) -> trace.Span:
-        observer, workflow, self._call = self._observer, self._workflow, None
-        observer.end_dropped()
-        parent, self._parent = live_parent() or self._parent, None
-        parent_run = parent.run if isinstance(parent, Visit) else parent
-        run = self._run = _begin(observer, workflow, call, None if parent_run and parent_run.outcome else parent)
-        if run is not None:
+    def _passing(self, watched: Watched, event: Any) -> None:
+        run = watched.run
+        if event.type == "request_info":
+            guarded(self._wiring.engine.instances.requested)(run.info, event.request_id)
+        if run.info.contract or not (run.parent and run.parent.recorded):  # else the run around it is the caller
+            if event.type in _FOR_THE_CALLER:
+                self._doubt = outgoing.sending(watched, event.data, event.executor_id)
+            else:
+                self._doubt = outgoing.stream_ended(watched)
+        if event.type == "status" and (outcome := _ENDINGS.get(event.state)):
+            watched.end(outcome)  # now, while the span is still open
+
+    async def _begin(self, call: Call) -> trace.Span:
+        wiring, workflow, self._call = self._wiring, self._workflow, None
+        wiring.end_dropped()
+        around, self._around = live_here() or self._around, None
+        if made := _new_run(
+            wiring, workflow, call, self._pins, None if around and around.watched.run.outcome else around
+        ):
+            self._here = Here(made[0])
             try:
-                await _prepare(observer, run, call)
-                observer.deliver(run)
+                await _start(*made)
             except BaseException as error:
                 _unlock(workflow)
-                observer.end(run, outcome_of(error))
+                made[0].end(outcome_of(error))
                 await self._events.aclose()
                 raise
         return trace.get_current_span()
@@ -148,43 +173,12 @@ class _Events:
         try:
             await self._events.aclose()
         finally:
-            if self._run:
-                self._observer.end(self._run, "dropped")
+            if self._here:
+                self._here.watched.end("dropped")
 
     def __del__(self) -> None:
-        if self._run is not None and self._run.outcome is None:
-            self._observer.dropped.append((self._run, None))
-
-
-async def _prepare(observer: Observer, run: Run, call: Call) -> None:
-    restores = call.checkpoint is not None and run.runner is not None
-    for _ in range(_MOST_SLICES):
-        if "unread" not in run.unchecked:
-            break
-        await asyncio.sleep(0)
-        _read_on(observer, run)
-    if run.contract and run.contract.reset == "before-task" and (restores or not call.resumes):
-        await renewal.before_task(observer, run)
-    # After a restore, which replaces much of the state, the restore's hook does this.
-    if restores:
-        _wait_for_restore(run)
-    else:
-        observer.started(run)
-
-
-@guarded
-def _wait_for_restore(run: Run) -> None:
-    for view in run.views.values():
-        view.snapshot.forget_values()
-
-
-@guarded
-def _read_on(observer: Observer, run: Run) -> None:
-    """A write can only be found in what was read before it, so a huge collection is read in slices first."""
-    del run.unchecked["unread"]
-    for view in run.views.values():
-        if "unread" in view.snapshot.unchecked:
-            observer.sight.look(run, view)
+        if self._here is not None and self._here.watched.run.outcome is None:
+            self._wiring.dropped.append((self._here.watched, None))
 
 
 def _unlock(workflow: Any) -> None:
@@ -194,54 +188,51 @@ def _unlock(workflow: Any) -> None:
             setattr(workflow, name, free)
 
 
-@guarded
-def _note_request(observer: Observer, run: Run, event: Any) -> None:
-    observer.watcher.requested(run, event.request_id)
-
-
-def cancel_requests(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
+def cancel_requests(wiring: Wiring, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
     """Cancelling requests resumes the task that made them, without going through `run`."""
     work = wrapped(*args, **kwargs)
     ids = args[0] if args else kwargs.get("request_ids")
-    call = _call(observer, None, dict.fromkeys(ids if type(ids) in (list, tuple, set) else ()), kwargs)
+    call = _call(wiring, None, dict.fromkeys(ids if type(ids) in (list, tuple, set) else ()), kwargs)
 
     async def watch(work: Any) -> Any:
-        run = call and _begin(observer, workflow, call, live_parent())
-        if not call or not run:
+        pins = Pins()
+        made = call and _new_run(wiring, workflow, call, pins, live_here())
+        if not made:
             return await work
-        token = current.set(run)
+        watched = made[0]
+        token = current.set(Here(watched))
         try:
-            await _prepare(observer, run, call)
+            await _start(*made)
             result = await work
         except BaseException as error:
-            observer.end(run, outcome_of(error))
+            watched.end(outcome_of(error))
             raise
         finally:
             with suppress(ValueError):
                 current.reset(token)
-        observer.end(run, _ENDINGS.get(workflow.status, "completed"))
+        watched.end(_ENDINGS.get(workflow.status, "completed"))
         return result
 
     return in_place_of(work, watch)
 
 
-def run_span(observer: Observer, wrapped: Wrapped, _: Any, args: Any, kwargs: Any) -> Any:
+def run_span(wiring: Wiring, wrapped: Wrapped, _: Any, args: Any, kwargs: Any) -> Any:
     span = wrapped(*args, **kwargs)
-    run = current.get()
-    if isinstance(run, Run) and run.span is None:
-        observer.outputs.attach(run, span, trace.get_current_span())
+    here = current.get()
+    if here and here.step is None and here.watched.span.span is None:
+        here.watched.span.attach(span, trace.get_current_span())
     return span
 
 
-async def functional_body(observer: Observer, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
-    run = current_run()
-    view = run and run.views.get(id(workflow))
-    visit = observer.enter(run, view.path, (view,), False) if run and view else None
-    if visit is None:
+async def functional_body(wiring: Wiring, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
+    here = current.get()
+    view = here and here.watched.run.views.by_root.get(id(workflow))
+    step = here.watched.enter(view.path, (workflow,)) if here and view else None
+    if here is None or step is None:
         return await wrapped(*args, **kwargs)
-    visit.steps_left = 0  # the function runs in a task of its own
+    step.looks_left = 0  # the function runs in a task of its own
     try:
-        observer.deliver(visit.run)
-        return await visiting(observer, visit, wrapped(*args, **kwargs))
+        here.watched.enforce()
+        return await stepping(Here(here.watched, step), wrapped(*args, **kwargs))
     finally:
-        observer.leave(visit)
+        here.watched.leave(step, StepLeft())

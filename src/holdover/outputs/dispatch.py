@@ -9,13 +9,14 @@ from opentelemetry import metrics, trace
 
 from holdover import health
 from holdover.contract.model import Settings
-from holdover.detect.runs import Run, Visit
+from holdover.engine.runs import Run
 from holdover.errors import HoldoverError
-from holdover.health import contained
-from holdover.outputs import events, spans, text
+from holdover.health import guarded
+from holdover.outputs import events, text
 from holdover.outputs.flush import Flusher
 from holdover.outputs.journal import Journal
 from holdover.outputs.metrics import metrics_for
+from holdover.outputs.spans import RunSpan
 from holdover.records import Finding, Record, RunRecord
 
 _MOST_ANNOUNCED = 10_000
@@ -40,7 +41,8 @@ class Outputs:
         self._settings = settings
         self._journals = journals
         self._flusher = Flusher(self._current_providers)
-        self._announced: set[str] = set()
+        self._announced: set[tuple[str, str]] = set()
+        self._providers: tuple[Any, Any, Any] = (None, None, None)
         self.use_providers(**providers)
 
     def use_providers(
@@ -49,10 +51,12 @@ class Outputs:
         meter_provider: metrics.MeterProvider | None = None,
         logger_provider: Any = None,
     ) -> None:
-        """Those that are left out are the global ones, even if the application sets them later."""
-        self._providers = (tracer_provider, meter_provider, logger_provider)
-        self._tracer = trace.get_tracer("holdover", tracer_provider=tracer_provider)
-        self._metrics = metrics_for(meter_provider or metrics.get_meter_provider())
+        """One that is left out stays as it was: at first the global one, even if the application sets that later."""
+        traces, meters, logs = self._providers
+        traces, meters = tracer_provider or traces, meter_provider or meters
+        self._providers = (traces, meters, logger_provider or logs)
+        self.tracer = trace.get_tracer("holdover", tracer_provider=traces)
+        self._metrics = metrics_for(meters or metrics.get_meter_provider())
 
     def _current_providers(self) -> tuple[object, ...]:
         traces, meters, logs = self._providers
@@ -62,54 +66,20 @@ class Outputs:
             logs or events.logs_api().get_logger_provider(),
         )
 
-    @contained
-    def attach(self, run: Run, span: trace.Span | None, outer: trace.Span) -> None:
-        """Gives a run the framework's span, or one of holdover's if the framework made none inside `outer`."""
-        context = span and span.get_span_context()
-        if not context or not context.is_valid or context == outer.get_span_context():
-            span = self._tracer.start_span(f"holdover.run {run.instance.name}", trace.set_span_in_context(outer))
-            run.owns_span = True
-        run.span = span
-        self.annotate(run)
-
-    @staticmethod
-    def annotate(run: Run) -> None:
-        if run.span is not None and run.span.is_recording():
-            run.span.set_attributes(spans.of_run(run))
-
-    def span_for(self, run: Run, executor: str) -> trace.Span | None:
-        """The span for a handler's fingerprint, if one is recording."""
-        if not run.owns_span:
-            span = trace.get_current_span()
-        elif run.span.is_recording():
-            span = self._tracer.start_span(f"holdover.executor {executor}", trace.set_span_in_context(run.span))
-        else:
-            return None
-        return span if span.is_recording() else None
-
-    @staticmethod
-    def visited(visit: Visit) -> None:
-        visit.span.set_attributes(spans.of_visit(visit))
-
-    @contained
-    def end_own(self, span: trace.Span | None) -> None:
-        if span is not None:
-            span.end()
-
-    def deliver(self, run: Run) -> None:
-        """Sends the run's outbox. None of this holds holdover's lock."""
-        for record in self._send(run) or ():
+    def deliver(self, run: Run, span: RunSpan) -> None:
+        """Sends the run's outbox. None of this holds the engine's lock."""
+        for record in self._send(run, span) or ():
             for listener in list(self.listeners):
                 try:
                     listener(record)
                 except Exception as error:
+                    health.raise_if_from_signal(error)
                     health.failed("callback", f"a callback raised {health.describe(error)}")
 
-    @contained
-    def _send(self, run: Run) -> list[Record]:
-        records, run.outbox = run.outbox, []
-        span = run.span or trace.INVALID_SPAN
-        context = span.get_span_context()
+    @guarded
+    def _send(self, run: Run, span: RunSpan) -> list[Record]:
+        records, run.verdict.outbox = run.verdict.outbox, []
+        context = (span.span or trace.INVALID_SPAN).get_span_context()
         if context.is_valid and (self._journals or self.listeners):
             trace_id = f"{context.trace_id:032x}"
             records = [replace(r, trace_id=trace_id) if isinstance(r, Finding | RunRecord) else r for r in records]
@@ -117,45 +87,42 @@ class Outputs:
             if self._journals:
                 self._write(run, record)
             if isinstance(record, Finding):
-                self._found(run, span, record)
+                self._found(span, record)
             else:
                 self._metrics.record(record)
         return records
 
-    @contained
+    @guarded
     def _write(self, run: Run, record: Record) -> None:
-        paths = {self._settings.journal, run.contract and run.contract.evidence}
+        paths = {self._settings.journal, run.info.contract and run.info.contract.evidence}
         for path in paths.intersection(self._journals):
             self._journals[str(path)].write(record)
 
-    @contained
-    def _found(self, run: Run, span: trace.Span, finding: Finding) -> None:
-        self.annotate(run)
-        with trace.use_span(span, record_exception=False, set_status_on_exception=False):
+    @guarded
+    def _found(self, span: RunSpan, finding: Finding) -> None:
+        span.annotate()
+        with trace.use_span(span.span or trace.INVALID_SPAN, record_exception=False, set_status_on_exception=False):
             self._metrics.record(finding)
             events.emit(self._providers[2], finding)
-        self._flusher.soon()
-
-    def finished(self, run: Run) -> None:
-        self.deliver(run)
-        if run.findings or run.wasted or run.unchecked or run.replans or run.owns_span:
-            self._close(run)
-        if run.findings and (run.parent is None or run.parent.outcome):
-            self._announce(run.findings)
-
-    @contained
-    def _close(self, run: Run) -> None:
-        if run.findings:
-            self.annotate(run)
+        if finding.severity != "note":
             self._flusher.soon()
-        if run.owns_span:
-            run.span.end()
 
-    @contained
+    def finished(self, run: Run, span: RunSpan) -> None:
+        self.deliver(run, span)
+        if run.verdict.findings or span.owned:
+            span.close()
+        if run.verdict.findings and (run.parent is None or run.parent.outcome):
+            self._announce(run.verdict.findings)
+
+    @guarded
     def _announce(self, findings: list[Finding]) -> None:
+        """Logs each root cause once, and again when it turns critical."""
+        self._flusher.soon()
         for cause in text.root_causes(findings):
-            if cause.worst.cause_id not in self._announced and len(self._announced) < _MOST_ANNOUNCED:
-                self._announced.add(cause.worst.cause_id)
+            worst = cause.worst
+            news = self._announced.isdisjoint([(worst.cause_id, worst.severity), (worst.cause_id, "critical")])
+            if news and len(self._announced) < _MOST_ANNOUNCED:
+                self._announced.add((worst.cause_id, worst.severity))
                 health.logger.warning("%s", text.block(cause))
 
     def close(self) -> None:

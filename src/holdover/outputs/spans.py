@@ -1,39 +1,102 @@
 """Fingerprints as span attributes."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from holdover import privacy
-from holdover.detect.runs import Run, Visit
+from opentelemetry import trace
+from opentelemetry.util.types import AttributeValue
+
+from holdover.engine.runs import Run, Step
+from holdover.health import guarded
 from holdover.state.fingerprint import MOST_LISTED, Fingerprint
 
+Attributes = dict[str, AttributeValue]
 
-def of_run(run: Run) -> dict[str, Any]:
+
+class RunSpan:
+    """The span that a run's attributes go on: the framework's, or one of holdover's where it records none."""
+
+    __slots__ = ("_run", "_tracer", "outer", "owned", "span")
+
+    def __init__(self, run: Run, tracer: trace.Tracer) -> None:
+        self._run, self._tracer = run, tracer
+        self.span: trace.Span | None = None
+        self.outer: trace.Span | None = None  # the one that was current before the framework made its own
+        self.owned = False
+
+    @guarded
+    def attach(self, span: trace.Span | None, outer: trace.Span) -> None:
+        context = span and span.get_span_context()
+        if not context or not context.is_valid or context == outer.get_span_context():
+            span = self._tracer.start_span(
+                f"holdover.run {self._run.info.instance.name}", trace.set_span_in_context(outer)
+            )
+            self.owned = True
+        self.span = span
+        self.annotate()
+
+    def annotate(self) -> None:
+        if self.span is not None and self.span.is_recording():
+            self.span.set_attributes(of_run(self._run))
+
+    @guarded
+    def for_step(self, executor: str) -> trace.Span | None:
+        """The span for a handler's fingerprint, if one is recording."""
+        if not (self.owned and self.span):
+            span = trace.get_current_span()
+        elif self.span.is_recording():
+            span = self._tracer.start_span(f"holdover.executor {executor}", trace.set_span_in_context(self.span))
+        else:
+            return None
+        return span if span.is_recording() else None
+
+    @guarded
+    def step_left(self, span: trace.Span, step: Step) -> None:
+        try:
+            span.set_attributes(of_step(step))
+        finally:
+            if self.owned:
+                span.end()
+
+    @guarded
+    def close(self) -> None:
+        if self._run.verdict.findings:
+            self.annotate()
+        if self.owned and self.span:
+            self.span.end()
+
+
+def of_run(run: Run) -> Attributes:
     """The state that the run started with, and what has been found so far."""
-    attributes = _state(run.fingerprint, run.sessions, run.messages, list(run.carried))
-    attributes["holdover.workflow"] = run.instance.name
-    attributes["holdover.run"] = run.stamp.run
-    if run.findings:
-        attributes["holdover.findings.count"] = len(run.findings)
-        attributes["holdover.findings.kinds"] = tuple(dict.fromkeys(finding.kind for finding in run.findings))
+    start, verdict = run.start, run.verdict
+    attributes = _state(start.fingerprint, start.sessions, start.messages, list(verdict.carried)) if start else {}
+    attributes["holdover.workflow"] = run.info.instance.name
+    attributes["holdover.run"] = run.info.stamp.run
+    if verdict.findings:
+        attributes["holdover.findings.count"] = len(verdict.findings)
+        attributes["holdover.findings.kinds"] = tuple(dict.fromkeys(finding.kind for finding in verdict.findings))
     return attributes
 
 
-def of_visit(visit: Visit) -> dict[str, Any]:
+def of_step(step: Step) -> Attributes:
     """The state that the handler was called with, and what it changed."""
-    carried = visit.run.carried
-    paths = [path for path, executor in carried.items() if executor == visit.executor] if carried else ()
-    attributes = _state(visit.fingerprint, visit.entry.sessions, visit.entry.messages, paths)
-    attributes["holdover.changed.paths"] = tuple(visit.changed)[:MOST_LISTED]
+    carried = step.run.verdict.carried
+    paths = [path for path, executor in carried.items() if executor == step.activity.executor] if carried else ()
+    attributes = _state(step.fingerprint, step.sessions, step.entry.messages, paths) if step.fingerprint else {}
+    if step.changed:
+        attributes["holdover.changed.paths"] = tuple(step.changed)[:MOST_LISTED]
     return attributes
 
 
-def _state(found: Fingerprint | None, sessions: list[str], messages: int, carried: Sequence[str]) -> dict[str, Any]:
-    return {
-        "holdover.fingerprint": found.digest if found else "",
-        "holdover.state.hashes": found.hashes if found else (),
-        "holdover.state.session_ids": tuple(map(privacy.session_id, sessions[:MOST_LISTED])) if sessions else (),
+def _state(found: Fingerprint, sessions: Sequence[str], messages: int, carried: Sequence[str]) -> Attributes:
+    attributes: Attributes = {
+        "holdover.fingerprint": found.digest,
         "holdover.state.message_count": messages,
         "holdover.carried.count": len(carried),
-        "holdover.carried.paths": tuple(carried[:MOST_LISTED]),
     }
+    if found.hashes:
+        attributes["holdover.state.hashes"] = found.hashes
+    if sessions:
+        attributes["holdover.state.session_ids"] = tuple(sessions[:MOST_LISTED])
+    if carried:
+        attributes["holdover.carried.paths"] = tuple(carried[:MOST_LISTED])
+    return attributes

@@ -1,12 +1,14 @@
 """What the program's code says about its state: which names it uses, and which code is the program's."""
 
 import dis
+import linecache
+import re
 import sys
 import sysconfig
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 UNKNOWN_NAME = "<key>"
 
@@ -95,8 +97,24 @@ def learn_code(code: CodeType) -> None:
     vocabulary.update(names(code).used, code.co_varnames, (text for text in constants(code) if len(text) <= 64))
 
 
-def learn(known: Any) -> None:
+def learn(known: Iterable[object]) -> None:
     vocabulary.update(name for name in known if type(name) is str)
+
+
+def learn_declared(cls: type, fields: Iterable[object]) -> None:
+    """Learns the fields that a class's module spells out. One that is made at run time may have a user's for names."""
+    module = module_of(cls)
+    learn(fields if not is_program(module) else (_words_in(module) or set()).intersection(map(str, fields)))
+
+
+@lru_cache(maxsize=64)
+def _words_in(module: str) -> set[str] | None:
+    file = vars(sys.modules[module]).get("__file__") if module in sys.modules else None
+    return set(re.findall(r"\w+", "".join(linecache.getlines(file)))) or None if type(file) is str else None
+
+
+def is_constant(name: object) -> bool:
+    return type(name) is str and name in vocabulary
 
 
 def shown(name: object) -> str:
@@ -104,9 +122,14 @@ def shown(name: object) -> str:
     return name if type(name) is str and name in vocabulary else UNKNOWN_NAME
 
 
-def shown_id(name: str) -> str:
-    """As `shown`, for an id that may be a literal in code that was never read: the compiler interns those."""
-    return name if sys.intern(name.encode(errors="replace").decode()) is name else shown(name)
+def shown_class(cls: type) -> str:
+    name: str = class_name(cls)
+    if name not in vocabulary:
+        words = _words_in(module_of(cls)) if is_program(module_of(cls)) else None
+        if words is not None and name.partition("[")[0] not in words:
+            return "<type>"
+        vocabulary.add(name)
+    return name
 
 
 def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
@@ -117,6 +140,8 @@ def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
             member = member.__func__
         elif kind is property:
             member = member.fget
+        elif kind is cached_property:
+            member = member.func
         while _is_proxy(member):
             member = member.__wrapped__
         if type(member) is FunctionType:

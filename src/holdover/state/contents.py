@@ -1,77 +1,120 @@
-"""The texts inside a value, for tracing where they came from and for sizing a leak."""
+"""The data inside a value, for telling whose it is and for sizing a leak."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from itertools import chain, islice
+from typing import Any
 
+from msgspec import Struct
+
+from holdover import health
+from holdover.prompts import CHARACTERS_PER_TOKEN
 from holdover.state import code
-from holdover.state.shapes import ATOM_IDS, Form, shape_of
+from holdover.state.shapes import ATOM_IDS, CHUNK, Form, Shape, chunk_count, shape_of
 
-CHARACTERS_PER_TOKEN = 4
+_LONGEST_BYTES = 64 * 1024
+
+_Item = tuple[Any, str, bool]  # with the name that it is kept under, and whether names alone lead to it
 
 
-@dataclass(slots=True)
-class Contents:
-    texts: list[str] = field(default_factory=list)
+class Contents(Struct):
+    texts: list[str] = []
+    names: list[str] = []  # for each text, the nearest field or constant key above it
+    keys: list[str] = []  # the texts that are keys of mappings, and not constants of the code
+    numbers: list[float] = []
     messages: int = 0
-    sessions: int = 0
+    store: bool = False  # something was filed under a key that is not a constant
     cut: bool = False
+    unreadable: bool = False
 
     @property
     def tokens(self) -> int:
         return sum(map(len, self.texts)) // CHARACTERS_PER_TOKEN
 
 
-def contents(value: object, most: int = 20_000) -> Contents:
-    """Reads the data in a value, breadth first, up to `most` objects."""
-    found, queue, seen = Contents(), [value], set()
-    for item in queue:
-        if type(item) is str:
-            found.texts.append(item)
-        if id(type(item)) in ATOM_IDS or id(item) in seen:
-            continue
-        seen.add(id(item))
-        shape, room = shape_of(type(item)), max(most - len(queue), 0)
-        try:
-            if type(item) is list and (texts := _texts_of_messages(item)) is not None:
-                found.messages += len(item)
-                found.texts += texts
-            elif shape.read_texts:
-                found.messages += shape.read_messages is not None
-                found.texts += shape.read_texts(item)
-            elif shape.form == Form.VALUE:
-                queue.append(shape.read(item))
-            elif shape.form == Form.OBJECT:
-                found.sessions += shape.session_id is not None
-                queue += islice(shape.read(item).values(), room)
-            elif shape.chunks and shape.form != Form.BUFFER:
-                queue += islice(chain.from_iterable(shape.chunks(item, 0)), room)
-        except RuntimeError:  # another thread is writing to it
-            continue
-    found.cut = len(queue) >= most
+def contents(
+    value: object, most: int = 20_000, name: str = "", may_be_store: Callable[[str], bool] | None = None
+) -> Contents:
+    """Reads a value, breadth first, up to `most` objects. Of a longer collection it reads both ends.
+
+    What a store has filed is left out. `may_be_store` says whether the mapping of a name can be one.
+    """
+    found, seen = Contents(), set()  # the queue keeps each item alive, so no address is reused
+    queue: list[_Item] = [(value, name, may_be_store is not None)]
+    for item, under, named in queue:
+        kind = type(item)
+        if kind is str or kind is bytes:
+            found.texts.append(item if kind is str else item[-_LONGEST_BYTES:].decode(errors="ignore"))
+            found.names.append(under)
+        elif kind is int or kind is float:
+            found.numbers.append(item)
+        elif id(kind) not in ATOM_IDS and id(item) not in seen:
+            seen.add(id(item))
+            try:
+                filing = named and may_be_store is not None and may_be_store(under)
+                parts = _parts(item, under, named, filing, max(most - len(queue), 0), found)
+            except RuntimeError as error:  # another thread is writing to it
+                health.raise_if_from_signal(error)
+                found.cut = True
+            else:
+                queue += parts
     return found
 
 
-def _texts_of_messages(items: list[object]) -> list[str] | None:
-    read = items and shape_of(type(items[0])).read_messages
-    parts = read(items) if read else None
-    return parts and parts[len(items) :]
+def _parts(item: Any, under: str, named: bool, filing: bool, room: int, found: Contents) -> list[_Item]:
+    shape = shape_of(type(item))
+    if shape.instead and shape.instead[0](item):
+        shape = shape.instead[1]
+    found.unreadable |= shape.form == Form.OPAQUE
+    found.messages += shape.read_messages is not None
+    if shape.read_data or shape.form == Form.VALUE:
+        return [(part, under, False) for part in (shape.read_data(item) if shape.read_data else [shape.read(item)])]
+    if shape.form < Form.OBJECT or shape.form == Form.OPAQUE:
+        return []
+    read_fields = shape.read if shape.form == Form.OBJECT else shape.attributes
+    fields = read_fields(item) if read_fields else {}
+    found.cut |= len(fields) > room
+    parts = [(part, code.shown(name) if name else under, named) for name, part in islice(fields.items(), room)]
+    if shape.session_id:
+        parts.append((shape.session_id(item), under, False))
+    if shape.form == Form.BUFFER:
+        if issubclass(type(item), bytearray):
+            parts.append((bytes(bytearray.__getitem__(item, slice(-_LONGEST_BYTES, None))), under, False))
+    elif shape.form == Form.MAPPING:
+        for chunk in _ends(item, shape, min(room, CHUNK) if filing else room, found):
+            half = len(chunk) // 2
+            for key, part in zip(chunk[:half], chunk[half:], strict=True):
+                if code.is_constant(key):
+                    parts.append((part, key, named))
+                elif filing and key is not None:
+                    found.store = True
+                else:
+                    found.keys += [key] if type(key) is str else contents(key, 16).texts
+                    parts.append((part, under, False))
+    elif shape.form != Form.OBJECT:
+        parts += [(part, under, False) for part in chain.from_iterable(_ends(item, shape, room, found))]
+    return parts
 
 
-def size_of(value: object) -> int | None:
-    """The length of a collection; None for anything else."""
-    if type(value) is list:
-        return len(value)
-    if id(type(value)) in ATOM_IDS:
-        return None
-    shape = shape_of(type(value))
-    return shape.size(value) if shape.form >= Form.SEQUENCE else None
+def _ends(collection: object, shape: Shape, room: int, found: Contents) -> list[list[Any]]:
+    """All its chunks if there is room; else the first and the last, where what was written last is likely to be."""
+    assert shape.chunks
+    size = shape.size(collection)
+    if size <= room:
+        return list(shape.chunks(collection, 0))
+    found.cut = True
+    if not room:
+        return []
+    last = max(chunk_count(shape, size) - 1 - room // (2 * CHUNK), 1)
+    return [*islice(shape.chunks(collection, 0), 1), *shape.chunks(collection, last)]
 
 
 def describe(value: object, found: Contents) -> str:
     """Its type and size, never its content."""
-    kind, size = code.class_name(type(value)), size_of(value)
+    kind = code.shown_class(type(value))
+    shape = None if id(type(value)) in ATOM_IDS else shape_of(type(value))
     if found.messages:
         kind = f"{found.messages:,} message{'s' * (found.messages != 1)}"
-    elif size is not None:
+    elif shape and shape.form >= Form.SEQUENCE:
+        size = shape.size(value)
         kind = f"{kind} of {size:,} item{'s' * (size != 1)}"
     return f"{kind}, {'over' if found.cut else 'about'} {found.tokens:,} tokens" if found.tokens > 1 else kind

@@ -1,6 +1,6 @@
 """One number for a value: equal state gives an equal number, and a change gives another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from gc import get_referents
 from marshal import dumps
 from operator import length_hint
@@ -9,11 +9,13 @@ from typing import Any
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest as xxh
 
-from holdover.state import tables
-from holdover.state.shapes import ATOM_IDS, CHUNK, Form, Shape, chunk_count, known_shape, shape_of
+from holdover.records import Reason
+from holdover.state import pacing
+from holdover.state.pacing import Probe, ReadFrom, Round, Table
+from holdover.state.shapes import ATOM_IDS, CHUNK, WHOLE, Form, Shape, chunk_count, known_shape, shape_of
 
 MOST_DEPTH = 60
-MOST_WORK = 3 * tables.PAUSE
+MOST_WORK = 3 * pacing.PAUSE
 SMALL = 16
 _NEWEST_MESSAGES = 64
 _LONG_TEXT = 64 * 1024
@@ -51,26 +53,27 @@ def simple(value: Any) -> int | None:
     return xxh(dumps(value, _FORMAT))
 
 
-def of_fields(cells: dict[Any, int]) -> int:
+def of_fields(digests: dict[Hashable, int]) -> int:
     """An object's digest, from its fields' digests. A field that is None or a resource is as good as absent."""
-    if BLANKS.issuperset(cells.values()):
+    if BLANKS.issuperset(digests.values()):
         return EMPTY
-    pairs = [(name if type(name) is str else "", digest) for name, digest in cells.items()]
+    pairs = [(name if type(name) is str else "", digest) for name, digest in digests.items()]
     return xxh(dumps(sorted(pair for pair in pairs if pair[1] != NOTHING and pair[1] != RESOURCE), _FORMAT))
 
 
 class Walk(Struct, eq=False):
     """The reading of one value, and what was met on the way."""
 
-    look: int
+    round: Round
     whole_histories: bool = True
     result: int = 0
     read: bool = True
     messages: int = 0
     plain: bool = True  # only built-in data, so that keeping it a little longer cannot be noticed
     nested: bool = False
-    late: bool = False
-    unchecked: str | None = None
+    age: int = pacing.Age.FRESH
+    unread: bool = False  # part of it has yet to be read for the first time
+    unchecked: Reason | None = None
     seen: dict[int, tuple[int, object]] | None = None
     work: int = 0
     _paced: int = 0
@@ -78,19 +81,30 @@ class Walk(Struct, eq=False):
     def digest(self, value: Any, shape: Shape, depth: int = 0) -> int:
         form = shape.form
         if form >= Form.SEQUENCE:
-            if type(value) is list and value and (known := self._of_list(value)) is not None:
+            if shape.instead and shape.instead[0](value):
+                shape = shape.instead[1]
+            if type(value) is list and value and (known := self._of_list(value, depth)) is not None:
                 return known
             size = shape.size(value)
-            return self._collection(value, shape, size, depth) if size else EMPTY
+            digest = self._collection(value, shape, size, depth) if size else EMPTY
+            if shape.attributes is None:
+                return digest
+            return self._of_object(shape.attributes(value), depth, {WHOLE: digest})
+        if form == Form.OBJECT:
+            return self._of_object(shape.read(value), depth, {})
         self.plain = False
         if form == Form.VALUE:
             self.messages += shape.read_messages is not None
             return self._any(shape.read(value), depth)
-        if form == Form.OBJECT:
-            fields = shape.read(value)
-            self._spend(_PYTHON_STEP * (len(fields) + 2))
-            return of_fields({name: self._any(field, depth) for name, field in fields.items()})
+        if form == Form.OPAQUE:
+            self.unchecked = "opaque"
+            return id(value)  # at least its being replaced shows
         return RESOURCE
+
+    def _of_object(self, fields: dict[Hashable, object], depth: int, digests: dict[Hashable, int]) -> int:
+        self.plain = False
+        self._spend(_PYTHON_STEP * (len(fields) + 2))
+        return of_fields(digests | {name: self._any(field, depth) for name, field in fields.items()})
 
     def _any(self, value: Any, depth: int) -> int:
         kind = id(type(value))
@@ -109,7 +123,7 @@ class Walk(Struct, eq=False):
         self.seen[id(value)] = (digest, value)
         return digest
 
-    def _of_list(self, items: list[Any]) -> int | None:
+    def _of_list(self, items: list[Any], depth: int) -> int | None:
         """The digest of a list of atoms or of messages. Histories are long and change on every turn."""
         kind = type(items[0])
         if id(kind) in ATOM_IDS:
@@ -118,66 +132,60 @@ class Walk(Struct, eq=False):
         read_messages = (known_shape(id(kind)) or shape_of(kind)).read_messages
         # The framework only appends to its histories and replaces messages, so old ones are known by address.
         old = 0 if self.whole_histories else max(len(items) - _NEWEST_MESSAGES, 0)
-        parts = read_messages and read_messages(items[old:])
-        if parts is None:
+        found = read_messages and read_messages(items[old:])
+        if found is None:
             return None
-        if old:
-            parts.append(hash(tuple(map(id, items))))
+        parts, annotations = found
         self.plain = False
         self.messages += len(items)
-        return xxh(dumps(parts, _FORMAT))
+        rest = hash(tuple(map(id, items))) if old else 0, self._any(annotations, depth) if annotations else 0
+        return xxh(dumps((parts, rest), _FORMAT))
 
     def _spend(self, work: int) -> None:
         self.work += work
-        if self.work + self._paced > MOST_WORK:
+        if self.work + self._paced > MOST_WORK and not self.round.tables.unlimited:
             raise TooLarge
 
     def _collection(self, value: Any, shape: Shape, size: int, depth: int) -> int:
-        if id(value) in tables.known:
-            probe = _probe(value, shape, size)
-            table = tables.find(id(value), probe)
-            if table is None and size > CHUNK:
-                table = tables.stand_in(id(value), probe, chunk_count(shape, size), self.look)
-            if table is not None:
-                return self._revisit(table, value, shape, depth)
-        began = self.work
+        now, began, like = self.round, self.work, None
+        tables, count = now.tables, chunk_count(shape, size)
+        if id(value) in tables.known and not tables.unlimited:
+            if table := tables.find(id(value), _probe(value, shape, size)):
+                if table.round is not now:
+                    table.revisit(now, self._reader(value, shape, depth))
+                return self._from_table(table, began)
+            like = tables.restless(id(value))
+        chunks: list[int] = []
         if size <= SMALL and shape.form != Form.BUFFER:
-            digest = self._chunk(shape.read(value), shape.form, 0, depth)
-            if self.work - began <= tables.HEAVY:
-                return digest
-            chunks = [digest]
-        else:
-            read, chunks = self._reader(value, shape, depth)(0), []
-            for _ in range(chunk_count(shape, size)):
+            chunks.append(self._chunk(shape.read(value), shape.form, 0, depth))
+        elif like is None:
+            read = self._reader(value, shape, depth)(0)
+            while len(chunks) < count and (
+                tables.unlimited or count == 1 or now.spent + self.work - began < pacing.PAUSE
+            ):
                 chunks.append(read()[0])
-                if self.work - began >= tables.PAUSE:
-                    break
-        digest = sum(chunks) & _MASK
-        if self.work - began > tables.HEAVY:
-            unread = chunk_count(shape, size) - len(chunks)
-            work = (self.work - began) * (len(chunks) + unread) // len(chunks)
-            table = tables.Table(chunks + [0] * unread, digest, work, self.plain, self.look, not unread, unread=unread)
-            tables.remember(id(value), _probe(value, shape, size), table)
-            self._paced_since(began, table)
-        return digest
+        work, unread = self.work - began, count - len(chunks)
+        if tables.unlimited or (work <= pacing.COSTLY and not unread):
+            return sum(chunks) & _MASK
+        now.spent += work
+        work = work * count // len(chunks) if chunks else like.work if like else count * 2 * CHUNK
+        probe = _probe(value, shape, size)
+        table = Table(chunks + [0] * unread, sum(chunks) or hash(probe), work, self.plain and not unread, now, unread)
+        tables.remember(id(value), probe, table, eager=like is None)
+        return self._from_table(table, began)
 
-    def _revisit(self, table: tables.Table, value: Any, shape: Shape, depth: int) -> int:
-        began = self.work
-        if table.look != self.look:
-            table.revisit(self.look, self._reader(value, shape, depth))
-        self._paced_since(began, table)
-        return table.digest & _MASK
-
-    def _paced_since(self, began: int, table: tables.Table) -> None:
+    def _from_table(self, table: Table, began: int) -> int:
         # A paced collection's work is not its parent's, which would then be paced for it as well.
         self._paced += self.work - began
         self.work = began
         self.plain = table.plain = self.plain and table.plain
-        self.late |= table.late
+        self.age = max(self.age, table.found)
+        self.unread |= table.unread > 0 and table.eager > 0
         if not table.complete:
-            self.unchecked = self.unchecked or ("unread" if table.unread and not table.restless else "deferred")
+            self.unchecked = self.unchecked or "deferred"
+        return table.digest & _MASK
 
-    def _reader(self, value: Any, shape: Shape, depth: int) -> Callable[[int], Callable[[], tuple[int, int]]]:
+    def _reader(self, value: Any, shape: Shape, depth: int) -> ReadFrom:
         def read_from(first: int) -> Callable[[], tuple[int, int]]:
             assert shape.chunks
             numbered = enumerate(shape.chunks(value, first), first)
@@ -231,8 +239,6 @@ class Walk(Struct, eq=False):
         return False
 
 
-def _probe(value: Any, shape: Shape, size: int) -> tables.Probe:
+def _probe(value: Any, shape: Shape, size: int) -> Probe:
     """Tells a paced collection from another at its address, and shows a change of size at once."""
-    if shape.form == Form.BUFFER:
-        return id(shape), size
-    return id(shape), size, id(shape.first(value))
+    return id(shape), size, id(shape.first(value)) if shape.first else 0

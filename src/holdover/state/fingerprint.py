@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from holdover import privacy
 from holdover.state import digest
-from holdover.state.snapshot import Snapshot
+from holdover.state.snapshots import Snapshot
 
 MOST_LISTED = 64  # the fingerprint itself covers every path
 _MOST_CACHED = 4096
@@ -19,18 +19,18 @@ class Fingerprint(NamedTuple):
 
 # Fresh objects start in the same state run after run, and keyed hashing is the costly part.
 _of_states: dict[int, Fingerprint] = {}
-_of_cells: dict[int, str] = {}
+_of_fields: dict[int, str] = {}
 
 
 def of_snapshot(snapshot: Snapshot) -> Fingerprint:
     key = 0
     for place in snapshot.places:
-        key = hash((key, place.path, *(place.holder.cells or {}).items()))
+        key = hash((key, place.path, *(place.node.digests or {}).items()))
     found = _of_states.get(key)
     if found is None:
-        if len(_of_states) + len(_of_cells) >= _MOST_CACHED:
+        if len(_of_states) + len(_of_fields) >= _MOST_CACHED:
             _of_states.clear()
-            _of_cells.clear()
+            _of_fields.clear()
         hashes = _hashes(snapshot)
         found = _of_states[key] = Fingerprint(privacy.digest("\n".join(hashes)), tuple(hashes[:MOST_LISTED]))
     return found
@@ -39,12 +39,12 @@ def of_snapshot(snapshot: Snapshot) -> Fingerprint:
 def _hashes(snapshot: Snapshot) -> list[str]:
     listed = set()
     for place in snapshot.places:
-        for name, cell in (place.holder.cells or {}).items():
-            if cell != digest.NOTHING and cell != digest.RESOURCE and name not in place.holder.links:
-                key = hash((place.path, name, cell))
-                if key not in _of_cells:
-                    _of_cells[key] = f"{place.path_to(name)}={privacy.digest(str(cell))}"
-                listed.add(_of_cells[key])
+        for name, field in (place.node.digests or {}).items():
+            if field != digest.NOTHING and field != digest.RESOURCE and name not in place.node.links:
+                key = hash((place.path, name, field))
+                if key not in _of_fields:
+                    _of_fields[key] = f"{place.path_to(name)}={privacy.digest(str(field))}"
+                listed.add(_of_fields[key])
     return sorted(listed)
 
 

@@ -4,7 +4,6 @@ It is worked out once for each function and class, so code that reaches nothing 
 """
 
 import builtins
-import sys
 import weakref
 from dataclasses import dataclass
 from gc import get_referents
@@ -13,7 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from holdover.state import code
-from holdover.state.shapes import ATOM_IDS, Form, Shape, shape_of
+from holdover.state.shapes import ATOM_IDS, Form, shape_of
 
 _NOT_VARIABLES = ("_abc_impl", "_is_protocol", "_is_runtime_protocol", "model_config", "_fields", "_field_defaults")
 
@@ -34,11 +33,12 @@ class ClassReach:
     methods: list[weakref.ref[FunctionType]]  # those that reach something
     code: dict[str, list[CodeType]]  # its methods, by name
     entries: list[CodeType]  # those that a library, or the interpreter, calls
-    mentions: dict[str, list[CodeType]]  # for each name, the methods that use it
+    defaults: set[int]  # the addresses of the collections that are default arguments of its constructors
     site: tuple[str, int] | None
 
 
 _functions: dict[int, FunctionReach] = {}
+_classes: dict[int, ClassReach] = {}
 
 
 def of_function(function: FunctionType) -> FunctionReach:
@@ -85,20 +85,6 @@ def namespace_of(module: ModuleType) -> dict[str, Any]:
     return namespace
 
 
-def literals_in(file: str) -> set[str]:
-    """The strings in a module's functions and methods, and its upper-case constants."""
-    modules = [namespace_of(module) for module in list(sys.modules.values()) if type(module) is ModuleType]
-    members = next((dict(each) for each in modules if type(at := each.get("__file__")) is str and at == file), {})
-    functions = [code.undecorated(member) for member in members.values() if type(member) is FunctionType]
-    for member in members.values():
-        if issubclass(type(member), type) and code.is_program(code.module_of(member)):
-            functions += (function for _, function in code.methods(member))
-    bodies = [function.__code__ for function in functions if function.__code__.co_filename == file]
-    rebound = set[str]().union(*(code.names(body).rebound_globals for body in bodies))
-    named = {text for name, text in members.items() if type(text) is str and name.isupper() and name not in rebound}
-    return named.union(*map(code.constants, bodies))
-
-
 def cached_result(cached: object) -> object:
     """What a cached function holds for a call with no arguments, read without calling it."""
     held = get_referents(cached)
@@ -116,10 +102,11 @@ def mutable_defaults(function: FunctionType) -> dict[str, Any]:
     return {name: value for name, value in defaults.items() if id(type(value)) not in ATOM_IDS}
 
 
-def of_class(cls: type, shape: Shape) -> ClassReach:
-    if shape.reach is None:
-        shape.reach = _class_reach(cls)
-    reach: ClassReach = shape.reach
+def of_class(cls: type) -> ClassReach:
+    reach = _classes.get(id(cls))
+    if reach is None:
+        reach = _classes[id(cls)] = _class_reach(cls)
+        weakref.finalize(cls, _classes.pop, id(cls), None).atexit = False
     return reach
 
 
@@ -134,17 +121,16 @@ def _class_reach(cls: type) -> ClassReach:
     # A library's decorator, such as the one that marks a handler, means that the library calls it.
     decorated = {name for base in own for name, f in code.methods(base) if _is_decorated(base, name, f)}
     by_name: dict[str, list[CodeType]] = {}
-    mentions: dict[str, list[CodeType]] = {}
     for name, function in functions:
         by_name.setdefault(name, []).append(function.__code__)
-        for mentioned in code.names(function.__code__).used:
-            mentions.setdefault(mentioned, []).append(function.__code__)
+    constructors = [f for base in own for name, f in code.methods(base) if name == "__init__"]
+    defaults = [value for function in constructors for value in mutable_defaults(function).values()]
     return ClassReach(
         [(weakref.ref(base), fixed) for base in own if (fixed := _fixed_members(base, used)) is not None],
         [weakref.ref(function) for _, function in functions if _reaches_something(function)],
         by_name,
         [f.__code__ for name, f in functions if name in library_names or name in decorated or name[:2] == "__"],
-        mentions,
+        {id(value) for value in defaults if shape_of(type(value)).form >= Form.SEQUENCE},
         next((code.site(function.__code__) for _, function in functions), None),
     )
 

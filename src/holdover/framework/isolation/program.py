@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 from holdover.errors import HoldoverError
-from holdover.framework import layout
+from holdover.framework import schema
 from holdover.state.code import is_program
 
 _TENANT_PARAMETERS = ("tenant", "tenant_id", "tenant_name")
@@ -29,7 +29,7 @@ def explain(error: BaseException) -> str:
         return str(error)
     frames = list(traceback.walk_tb(error.__traceback__))
     raised_in = frames[-1][0].f_globals.get("__name__", "")
-    from_framework = layout.is_frameworks(raised_in) and error.__cause__ is None
+    from_framework = schema.is_frameworks(raised_in) and error.__cause__ is None
     about_code = isinstance(error, ImportError | SyntaxError | NameError | AttributeError) or raised_in.startswith(
         __package__
     )

@@ -43,8 +43,8 @@ def search(ledger: Ledger) -> tuple[list[Sighting], list[str]]:
 
 def _parts(value: object) -> list[tuple[Any, Any]]:
     shape = shape_of(type(value))
-    if shape.read_texts:
-        return [("", text) for text in shape.read_texts(value)]
+    if shape.form == Form.VALUE:
+        return [("", part) for part in (shape.read_data(value) if shape.read_data else [shape.read(value)])]
     if shape.form in (Form.EQUIPMENT, Form.OBJECT):
         return list(shape.read(value).items())
     if shape.form in (Form.SEQUENCE, Form.MAPPING, Form.SET):

@@ -1,0 +1,166 @@
+"""carried-state: a run can reach what another task wrote."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from holdover.checks.causes import Causes
+from holdover.checks.evidence import Cause, Evidence, Origin
+from holdover.owners import Site, Stamp
+from holdover.prompts import estimated_tokens
+from holdover.records import Grade, Lowered
+from holdover.state import code, digest
+from holdover.state.contents import Contents, contents, describe
+from holdover.trackers.authors import Author, Holding, Inspector
+from holdover.trackers.instances import RunInfo
+from holdover.trackers.views import View
+from holdover.trackers.writes import Write, Written
+
+_STORE_SAMPLE = 600
+
+
+class Inherited(Struct):
+    """Carried state that a run met, kept to explain what later reaches a model or a caller."""
+
+    path: str
+    cause: Cause
+    origin: Origin
+    keys: frozenset[int]  # the hashes of its texts
+    texts: frozenset[int]  # the index's ids of the other tasks' texts in it
+    line: Site | None = None
+
+
+class CarriedState:
+    """The check, for one run."""
+
+    def __init__(self, info: RunInfo, me: Author, inspector: Inspector, causes: Causes, parent: "CarriedState | None"):
+        self._info, self._me, self._inspector, self._causes = info, me, inspector, causes
+        self.inherited: list[Inherited] = parent.inherited if parent else []
+        self.continued = False  # it began on what an earlier turn of its own task left
+        self._judged: dict[Write, int] = {}
+        self._loaded: dict[Write, Evidence] = {}
+
+    def others(self, write: Write) -> list[Author]:
+        return [author for author in write.authors if not self._info.task.includes(author.stamp.task)]
+
+    def check(self, view: View, written: Iterable[Written], *, starting: bool) -> Iterator[Evidence]:
+        """`starting` means that no handler has been called, so a run that is still going may yet put things back."""
+        view.unsettled, reported = False, ()
+        for state in sorted(written, key=lambda each: len(each.path)):
+            write, others = state.write, self.others(state.write)
+            mine = not others or others[0] is not write.authors[0]
+            if starting and not others:
+                self.continued |= state.private and not (self._info.task.resumed or self._info.nested)
+            elif starting and not mine and others[0].live and self._info.instance.form != "agent":
+                view.unsettled = True
+            elif others and (write not in self._judged or (not mine and self._judged[write] != write.order)):
+                self._judged[write] = write.order
+                if not state.path.startswith(reported) and (evidence := self._judge(view, state, others, mine)):
+                    if evidence.lowered is None and (evidence.private or evidence.grade == "kept"):
+                        reported = (*reported, f"{state.path}.")  # type: ignore[assignment]
+                    yield evidence
+
+    def loaded_again(self) -> list[Evidence]:
+        """What was taken for loaded once, and has now changed again: this run has built on another's write."""
+        again = [write for write in self._loaded if write.times > 1]
+        return [replace(self._loaded.pop(write), lowered=None) for write in again]
+
+    def _judge(self, view: View, state: Written, others: list[Author], mine: bool) -> Evidence | None:
+        write, private, latest = state.write, state.private, state.write.authors[0]
+        found = self._inspector.read(state.value, write.field, latest, private=private)
+        holdings = self._inspector.holdings(found, others, write.field, latest, self._me)
+        if mine and not holdings:
+            return None
+        grade: Grade = "kept" if holdings or (found.store and self._stores_data(state, others)) else "changed"
+        lowered = self._lowered(view, state, found, holds_data=bool(holdings))
+        evidence = self.evidence(view, state, found, holdings or [Holding(latest)], grade, lowered)
+        if lowered == "loaded-once":
+            self._loaded[write] = evidence
+        elif lowered is None and (private or holdings):
+            self.inherited.append(_inherited(evidence, found, holdings))
+        return evidence
+
+    def evidence(
+        self,
+        view: View,
+        state: Written,
+        found: Contents,
+        holdings: list[Holding],
+        grade: Grade,
+        lowered: Lowered | None,
+    ) -> Evidence:
+        write, latest = state.write, state.write.authors[0]
+        origins = tuple(
+            Origin(each.author.stamp, write.executor, write.time, estimated_tokens(each.characters))
+            if each.author is latest
+            else Origin(each.author.stamp, tokens=estimated_tokens(each.characters))
+            for each in holdings
+        )
+        lines = self._inspector.lines(latest, write.field) if state.place.program or not view.unattended else None
+        line = max(lines or (), key=lambda each: (each.from_arguments, not each.rebinds), default=None)
+        return Evidence(
+            "carried-state",
+            state.path,
+            self._causes.of(self._info, view, state, origins[0].stamp),
+            None if view.unattended else view.path,
+            describe(state.value, found),
+            grade,
+            origins,
+            state.private,
+            lowered,
+            max((round(each.score) for each in holdings if each.score), default=None),
+            line=line and line.site,
+            subject=id(write),
+        )
+
+    def _lowered(self, view: View, state: Written, found: Contents, *, holds_data: bool) -> Lowered | None:
+        """A guess at why this is no leak. It makes a note of the finding, and never erases it."""
+        write = state.write
+        if holds_data:
+            return None if state.private or self._is_named(view, state.path) else "not-named"
+        if found.store:
+            return "store"
+        if not state.place.program:
+            return None
+        is_data = write.with_loading or not issubclass(type(state.value), int | float)
+        loaded = write.times == 1 and write.baseline in digest.BLANKS and is_data and not found.unreadable
+        if not loaded and (write.witnessed or not state.private):
+            return None
+        lines = self._inspector.lines(write.authors[0], write.field)
+        if loaded and not any(line.from_arguments for line in lines or ()):
+            return "loaded-once"
+        return "no-writer" if lines == [] and not write.witnessed else None
+
+    def _is_named(self, view: View, path: str) -> bool:
+        """Whether the run's code names each attribute on the way. A shared object holds much that no run uses."""
+        unnamed = {
+            name
+            for place in view.snapshot.above(path)
+            if place.plain_object
+            and (name := path[len(place.path) + 1 :].partition(".")[0]) in (place.node.digests or ())
+        } - {""}
+        for body in (body for each in self._me.code for body in each.bodies()) if unnamed else ():
+            unnamed -= code.names(body).used.union(code.constants(body))
+        return not unnamed
+
+    def _stores_data(self, state: Written, others: list[Author]) -> bool:
+        write = state.write
+        if write.stores_data is None:
+            sample = contents(state.value, _STORE_SAMPLE)
+            write.stores_data = bool(self._inspector.holdings(sample, others, write.field, None, None))
+        return write.stores_data
+
+    def explain(self, view: View, state: Written, owners: list[Stamp]) -> Inherited | None:
+        """State that was no finding, such as a store, as something that these runs' data may have come out of."""
+        if not (others := self.others(state.write)):
+            return None
+        found = contents(state.value)
+        holdings = self._inspector.holdings(found, list(map(Author, owners)), state.write.field, None, None)
+        return _inherited(self.evidence(view, state, found, [Holding(others[0])], "kept", None), found, holdings)
+
+
+def _inherited(evidence: Evidence, found: Contents, holdings: list[Holding]) -> Inherited:
+    texts = frozenset[int]().union(*(each.texts for each in holdings))
+    keys = frozenset(map(hash, found.texts))
+    return Inherited(evidence.path, evidence.cause, evidence.origins[0], keys, texts, evidence.line)

@@ -1,1 +1,0 @@
-"""Tasks, and one module for each kind of finding."""

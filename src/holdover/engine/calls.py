@@ -1,0 +1,166 @@
+"""The events at a run's edges: prompts, replies, outputs, and data that the program claims for an owner."""
+
+import time
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from functools import partial
+
+from msgspec import Struct
+
+from holdover import privacy
+from holdover.checks import contract_breach, duplicate_history, flows, replans
+from holdover.checks.carried_state import Inherited
+from holdover.engine.core import Engine
+from holdover.engine.runs import Run
+from holdover.engine.sides import task_name
+from holdover.events import Caller, OutputSent, PromptSent, ReplyReceived
+from holdover.owners import Site, Stamp
+from holdover.prompts import Piece
+from holdover.records import ServiceObject, Stored
+from holdover.state import code
+from holdover.state.pacing import Round
+from holdover.text import Match
+from holdover.trackers.service_ids import RESPONSE
+
+
+class ModelCall(Struct):
+    """What is kept between a prompt and its reply."""
+
+    run: Run
+    executor: str
+    service: Callable[[], str | None]
+    stored: Stored | None
+    public: bool  # its agent is a public source
+    planner: Run | None = None  # the run, this one or one around it, that replans
+    planned: replans.Call | None = None
+
+
+def prompt_sent(engine: Engine, run: Run, event: PromptSent) -> ModelCall:
+    with engine.lock:
+        prompt, settings, task = event.prompt, engine.settings, run.info.task
+        call = ModelCall(run, event.executor, event.service, event.stored, _among(event.agent, settings.public_sources))
+        known = engine.service_ids.get(prompt.service_id)
+        if prompt.service_id:
+            candidates = partial(_candidates, engine, run, [])
+            engine.report(
+                run, filter(None, [flows.through_service(event, task, known, run.carried.inherited, candidates)])
+            )
+            if known is None:
+                engine.service_ids.add(prompt.service_id, run.info.stamp, event.executor, issued=False)
+                _note_stored(engine, call, prompt.service_id, issued=False)
+        if engine.credentials.any_brought:
+            engine.report(run, flows.in_credentials(event, task, engine.credentials))
+        held = frozenset[int]().union(*(each.keys for each in run.carried.inherited))
+        owned = partial(_owned, engine) if settings.private_sources or settings.public_sources else None
+        if matches := run.text.prompt(prompt, partial(_literals, engine, run), held, owned):
+            engine.report(run, flows.in_prompt(event, matches, partial(_candidates, engine, run, matches)))
+        inherited, form = (
+            bool(run.carried.inherited or run.verdict.permitted or matches),
+            event.form or run.info.instance.form,
+        )
+        if repeated := duplicate_history.check(
+            prompt, run.said, event.executor, form=form, inherited=inherited, shown=event.shown
+        ):
+            engine.report(run, [repeated])
+        own = known and any(task.includes(owner.task) for owner in known.owners)
+        _count(engine, call, event, (known.since, known.tokens) if known and own else None)
+        return call
+
+
+def _count(engine: Engine, call: ModelCall, event: PromptSent, service: tuple[float, int] | None) -> None:
+    """Counts the call in its run and in those around it. The nearest that replans checks it against earlier plans."""
+    run: Run | None = call.run
+    executor = call.executor
+    while run is not None:
+        run.model_calls += 1
+        if run.plans and call.planner is None:
+            call.planner, (call.planned, found) = run, run.plans.prompt(executor, event.prompt, event.shown, service)
+            for evidence in engine.report(run, found):
+                run.plans.counted(executor, evidence.path)
+                call.run.verdict.blocked = call.run.verdict.blocked or run.verdict.blocked
+        executor, run = run.via or executor, run.parent
+
+
+def reply_received(engine: Engine, call: ModelCall, event: ReplyReceived) -> None:
+    with engine.lock:
+        run, reply, prompt = call.run, event.reply, event.prompt
+        run.text.replied(reply, prompt, call.executor, public=call.public)
+        run.said.replied(reply, call.executor, prompt)
+        run.author.give((*event.arguments, *(() if call.public else reply.texts), reply.service_id))
+        if reply.service_id or prompt.service_id:
+            for service_id in engine.service_ids.note_reply(prompt, reply, run.info.stamp, call.executor):
+                _note_stored(engine, call, service_id, issued=True)
+        elif call.stored == "completion" and reply.response_id:
+            _note_stored(engine, call, reply.response_id, issued=True)
+        if call.planner and call.planner.plans and call.planned:
+            engine.report(call.planner, call.planner.plans.reply(call.planned, reply))
+
+
+def output_sent(engine: Engine, run: Run, event: OutputSent) -> None:
+    with engine.lock:
+        if matches := run.text.output(event.texts, partial(_literals, engine, run), partial=event.partial):
+            executor, keys = event.executor or run.info.instance.name, list(map(hash, event.texts))
+            engine.report(run, [flows.in_output(executor, matches, keys, partial(_candidates, engine, run, matches))])
+
+
+def claimed(engine: Engine, run: Run | None, texts: list[str], caller: Caller, site: Site | None) -> bool:
+    """Returns False if the texts were cut off."""
+    with engine.lock:
+        if caller.tenant or caller.user or (caller.conversation and run is None):
+            names = Caller(caller.tenant, caller.user) if caller.tenant or caller.user else caller
+            owner = Stamp("", engine.instances.named(names), time.time(), site=site, label=engine.label)
+            return engine.inspector.index.claim(texts, owner)
+        if run is not None:
+            run.text.received(texts)
+        return True
+
+
+def _note_stored(engine: Engine, call: ModelCall, service_id: str, *, issued: bool) -> None:
+    run, shown = call.run, issued or privacy.looks_service_issued(service_id)
+    run.verdict.outbox.append(
+        ServiceObject(
+            time=time.time(),
+            workflow=run.info.instance.name,
+            key=privacy.KEY_ID,
+            run=run.info.stamp.run,
+            task=task_name(run.info.task),
+            id=service_id if shown else privacy.digest(service_id),
+            digested=not shown,
+            object=call.stored or ("response" if service_id.startswith(RESPONSE) else "conversation"),
+            service=call.service(),
+            tenant=run.info.task.tenant,
+            user=run.info.task.user,
+        )
+    )
+    if run.info.contract:
+        engine.report(run, contract_breach.service_object(run.info.contract))
+
+
+def _candidates(engine: Engine, run: Run, matches: list[Match]) -> Iterator[Inherited]:
+    yield from run.carried.inherited
+    now, owners = Round(engine.tables), [match.owner for match in matches]
+    for view in run.views.all:
+        yield from filter(None, [run.carried.explain(view, state, owners) for state in run.views.look(view, now)])
+
+
+def _literals(engine: Engine, run: Run) -> Iterator[str]:
+    """The strings that the run's code spells out, and the upper-case constants that it names."""
+    for view in run.views.all:
+        yield from (text for body in view.snapshot.code.bodies() for text in code.constants(body))
+    for view in run.views.all:
+        yield from run.views.constants(view, Round(engine.tables))
+
+
+def _owned(engine: Engine, piece: Piece) -> bool | None:
+    name = piece.tool if piece.form == "result" and piece.tool else piece.source
+    return (
+        True
+        if _among(name, engine.settings.private_sources)
+        else False
+        if _among(name, engine.settings.public_sources)
+        else None
+    )
+
+
+def _among(name: str, globs: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs)

@@ -1,0 +1,141 @@
+"""One run as the hooks see it: they send its events to the engine, and hand what comes back to the outputs."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextvars import ContextVar
+from typing import Any
+from weakref import ref
+
+from msgspec import Struct
+from opentelemetry import trace
+
+from holdover.engine import calls
+from holdover.engine.core import Engine
+from holdover.engine.runs import Run, Step
+from holdover.errors import LeakError
+from holdover.events import Caller, OutputSent, RunStarted, StepEntered, StepLeft
+from holdover.health import guarded
+from holdover.outputs.dispatch import Outputs
+from holdover.outputs.spans import RunSpan
+from holdover.records import Outcome
+from holdover.state.nodes import Pins
+
+Wrapped = Callable[..., Any]  # the framework's own function, as a hook is given it
+
+
+class Wiring(Struct, eq=False):
+    """What every hook is given."""
+
+    engine: Engine
+    outputs: Outputs
+    before_first_run: list[Callable[[], None]] = []
+    unfinished: "dict[Watched, None]" = {}
+    # Filled by finalizers, which may run at any point, even inside holdover.
+    dropped: "deque[tuple[Watched, Step | None]]" = None  # type: ignore[assignment]
+    handlers: dict[Step, asyncio.Task[Any] | None] = {}  # those that a contract may have to cancel
+    resetting: dict[int, Future[None]] = {}  # by the address of the executor whose reset() is under way
+
+    def __post_init__(self) -> None:
+        self.dropped = deque()
+
+    def end_dropped(self) -> None:
+        while self.dropped:
+            try:
+                watched, step = self.dropped.popleft()
+            except IndexError:  # another thread took it
+                return
+            if step:
+                watched.leave(step, StepLeft())
+            watched.end("dropped")
+
+    def end_all(self) -> None:
+        self.end_dropped()
+        for watched in reversed(list(self.unfinished)):
+            watched.end("dropped")
+
+
+class Watched:
+    """It refers to none of the program's objects. Whatever owns it must call `end`, or put it among the dropped."""
+
+    __slots__ = ("caller", "run", "span", "streaming", "unsaid", "wiring")
+
+    def __init__(self, wiring: Wiring, run: Run, caller: Caller) -> None:
+        self.wiring, self.run, self.caller = wiring, run, caller
+        self.span = RunSpan(run, wiring.outputs.tracer)
+        self.streaming: str | None = None  # the executor whose output so far is pieces of a stream
+        self.unsaid = 0  # characters that it has streamed to its caller, less those that its models have streamed to it
+
+    @guarded
+    def start(self, event: RunStarted, *, wait: bool) -> None:
+        self.wiring.unfinished[self] = None
+        self.wiring.engine.run_started(self.run, event.call, wait=wait)
+
+    @guarded
+    def enter(self, executor: str, roots: tuple[object, ...], fingerprinted: bool = False) -> Step:
+        return self.wiring.engine.step_entered(self.run, StepEntered(executor, roots, fingerprinted))
+
+    @guarded
+    def turn(self, step: Step, *, paused: bool) -> None:
+        self.wiring.engine.step_turned(step, paused=paused)
+
+    @guarded
+    def leave(self, step: Step, event: StepLeft) -> None:
+        self.wiring.engine.step_left(step, event)
+
+    @guarded
+    def output(self, event: OutputSent) -> None:
+        calls.output_sent(self.wiring.engine, self.run, event)
+
+    def deliver(self) -> None:
+        if self.run.verdict.outbox and self.span.span is not None:
+            self.wiring.outputs.deliver(self.run, self.span)
+
+    def enforce(self) -> None:
+        """Delivers what has been found, and stops the run if the policy has said so."""
+        self.deliver()
+        if self.run.verdict.blocked:
+            raise LeakError(self.run.verdict.blocked)
+
+    def end(self, outcome: Outcome) -> None:
+        self.wiring.unfinished.pop(self, None)
+        if guarded(self.wiring.engine.run_ended)(self.run, outcome):
+            if self.span.span is None and self.run.recorded:
+                self.span.attach(None, trace.get_current_span())
+            self.wiring.outputs.finished(self.run, self.span)
+
+
+class Here(Struct, eq=False):
+    """Where the program's code is running: in which run, and in which of its steps."""
+
+    watched: Watched
+    step: Step | None = None
+    agent: ref[Any] | None = None  # whose model call is being made
+    input_from: int | None = None  # where the agent's input begins in its prompt, if the messages do not show it
+
+
+# Set around each step of a run, and never across a yield, where it would leak to the consumer.
+current: ContextVar[Here | None] = ContextVar("holdover.run", default=None)
+
+
+def live_here() -> Here | None:
+    """A task that was spawned in a run keeps its context, but is part of the run only while that lasts."""
+    here = current.get()
+    return here if here is not None and here.watched.run.outcome is None else None
+
+
+def new_run(wiring: Wiring, event: RunStarted, pins: Pins, around: Here | None) -> Watched:
+    outer = around.watched.run if around else None
+    if outer and not outer.recorded:
+        event.call.site = outer.info.stamp.site
+    run = wiring.engine.new_run(event, pins, outer, around.step.activity.executor if around and around.step else None)
+    return Watched(wiring, run, event.call.caller)
+
+
+def outcome_of(error: BaseException) -> Outcome:
+    if isinstance(error, StopAsyncIteration):
+        return "completed"
+    if isinstance(error, Exception):
+        return "failed"
+    return "dropped" if isinstance(error, GeneratorExit) else "cancelled"

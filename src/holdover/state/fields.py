@@ -1,0 +1,262 @@
+"""Reads an object's fields into digests, and goes on into the objects that they hold.
+
+This runs around every handler, so its records are msgspec structs, which are built in C.
+"""
+
+from collections.abc import Hashable
+from contextvars import ContextVar
+from sys import getrefcount
+from typing import Any
+
+from msgspec import Struct
+
+from holdover import health
+from holdover.records import Reason, Unchecked
+from holdover.state import code, digest, reach
+from holdover.state.nodes import Node, Nodes
+from holdover.state.pacing import Round
+from holdover.state.shapes import ATOM_IDS, WHOLE, Form, Shape, known_shape, shape_of
+from holdover.state.snapshots import Change, Look, Place, Route
+
+MOST_LINKS = 12
+_MOST_NODES = 400
+_MOST_FIELDS = 200
+_MOST_ITEMS_SEARCHED = 64
+_LOOKS_SKIPPED = 2_000
+
+
+def _count_with_one_owner() -> int:
+    """The reference count of a value with one owner, in a loop over a copy such as those below."""
+    owner: dict[int, list[None]] = {0: []}
+    for _, value in owner.copy().items():
+        owners = getrefcount(value)
+    return owners
+
+
+_ONE_OWNER = _count_with_one_owner()
+
+
+class FieldReader(Struct, eq=False):
+    nodes: Nodes
+    round: Round
+    look: Look
+    visited: dict[Hashable, int] = {}  # the digest of each object that this look has met
+    _defaults: set[int] | None = None
+
+    def _code(self, value: Any, path: str, depth: int) -> None:
+        raise NotImplementedError
+
+    def _class(self, found: reach.ClassReach, path: str, depth: int) -> None:
+        raise NotImplementedError
+
+    def _object(self, obj: object, shape: Shape, place: Place, depth: int) -> int:
+        address, snapshot = id(obj), self.look.snapshot
+        if address in self.visited:
+            return self.visited[address]
+        self.visited[address] = digest.RESOURCE
+        if shape.session_id:
+            snapshot.sessions.append(shape.session_id(obj))
+        found = reach.of_class(type(obj)) if shape.program else None
+        try:
+            fields = shape.read(obj)
+        except RuntimeError as error:  # another thread is writing to it
+            health.raise_if_from_signal(error)
+            self._unchecked("changing", place.path)
+            return digest.RESOURCE
+        for name in shape.lacks or ():
+            self._unchecked("framework", f"{place.path}.{name}")
+        if found and found.defaults:
+            self._defaults = found.defaults | (self._defaults or set())
+        digests = self._fields(place, fields, depth, shape.library)
+        if found:
+            snapshot.code.classes.append(found)
+            if found.classes or found.methods:
+                self._class(found, place.path, depth)
+        if shape.form == Form.OBJECT:
+            self.visited[address] = digest.of_fields(digests)
+        return self.visited[address]
+
+    def _unchecked(self, reason: Reason, path: str) -> None:
+        self.look.snapshot.unchecked.append(Unchecked(reason, path))
+
+    def _loose(self, obj: object) -> Node:
+        node = self.nodes.of_loose(obj)
+        self.look.loose.append(node)
+        return node
+
+    def _enter(self, place: Place, fields: dict[Hashable, Any]) -> None:
+        look = self.look
+        look.snapshot.places.append(place)
+        look.fields.append(fields)
+        if place.program and (place.route != "field" or not place.private):
+            look.snapshot.exposed = True
+
+    def _fields(self, place: Place, fields: dict[Any, Any], depth: int, library: bool = False) -> dict[Hashable, int]:
+        if len(fields) > _MOST_FIELDS and not place.trusted_names:
+            fields = {code.UNKNOWN_NAME: fields}
+        self._enter(place, fields)
+        digests: dict[Hashable, int] = {}
+        links: dict[Hashable, Node] = {}
+        ages: dict[Hashable, int] = {}
+        plain = True
+        for name, value in fields.items():
+            simple = digest.simple(value)
+            if simple is not None and id(type(value)) in ATOM_IDS:
+                digests[name] = simple
+                continue
+            shared = not library and (getrefcount(value) > _ONE_OWNER or id(value) in self.nodes.loose)
+            if simple is not None and not shared:
+                digests[name] = simple
+                continue
+            shape = known_shape(id(type(value))) or shape_of(type(value))
+            if shape.form <= Form.EQUIPMENT or (shape.form == Form.OBJECT and (shape.weak or shared)):
+                link, digests[name] = self._follow(value, shape, place, name, shared, depth)
+                plain = False
+            else:
+                walk = self._walk(place, name, value, shape)
+                self.look.snapshot.messages += walk.messages
+                digests[name], ages[name], plain = walk.result, walk.age, plain and walk.plain
+                # The framework passes its histories around freely, and a library's insides are its own.
+                inside = (shared or walk.nested) and not library and (place.program or not walk.messages)
+                link = self._inside(value, shape, place, name, shared, depth, walk) if inside else None
+            if link is not None:
+                links[name] = link
+        self._compare(place, fields, digests, links, ages, library)
+        place.node.plain = plain
+        return digests
+
+    def _walk(self, place: Place, name: Hashable, value: object, shape: Shape) -> digest.Walk:
+        """Reads one field. What cannot be read keeps its last digest, and so never looks changed."""
+        walk, node = digest.Walk(self.round, place.program or self.round.tables.unlimited), place.node
+        reason: Reason = "too-large"
+        try:
+            if not (node.skips and node.skips.get(name, 0) > 0):
+                walk.result, walk.seen = walk.digest(value, shape), None
+                if walk.unchecked:
+                    self._unchecked(walk.unchecked, place.path_to(name))
+                    self.look.snapshot.unread |= walk.unread
+                return walk
+            node.skips[name] -= 1
+        except digest.TooLarge:
+            node.skips = (node.skips or {}) | {name: _LOOKS_SKIPPED}
+        except (RuntimeError, ValueError, IndexError) as error:  # another thread is writing to it
+            health.raise_if_from_signal(error)
+            reason = "too-deep" if isinstance(error, RecursionError) else "changing"
+        self._unchecked(reason, place.path_to(name))
+        return digest.Walk(self.round, result=(node.digests or {}).get(name, digest.UNREAD), plain=False, read=False)
+
+    def _compare(
+        self,
+        place: Place,
+        fields: dict[Hashable, Any],
+        digests: dict[Hashable, int],
+        links: dict[Hashable, Node],
+        ages: dict[Hashable, int],
+        library: bool = False,
+    ) -> None:
+        node = place.node
+        before, old_links = node.digests, node.links
+        node.digests, node.links = digests, links
+        if before is None or before == digests:
+            return
+        for name in digests | before:
+            old, new = before.get(name, digest.NOTHING), digests.get(name, digest.NOTHING)
+            if old != new and old != digest.UNREAD:
+                link = links.get(name)
+                within = link is not None and link is old_links.get(name)
+                borrowed = link is not None and link.shared
+                change = Change(place, name, old, new, fields.get(name), ages.get(name, 0), within, borrowed, library)
+                self.look.changes.append(change)
+
+    def _place(self, node: Node, value: object, shape: Shape, above: Place, name: Hashable, shared: bool) -> Place:
+        """What has one owner has that owner's nature. What has several is shared on purpose, or is a default."""
+        route: Route = above.route
+        if node.digests is None:
+            node.sole = not shared
+        if shape.private is not None:
+            private = shape.private
+        elif self._defaults and id(value) in self._defaults:
+            private, route = True, "default"
+        else:
+            private = above.private and (node.sole or not shared)
+        node.shared = node.shared or (node.digests is not None and not private)
+        self.look.snapshot.exposed |= shared and shape.program
+        path = above.path_to(name)
+        return Place(node, path, route, private, shape.program, shape.trusted_names, above.site, shape.plain_object)
+
+    def _follow(
+        self, value: Any, shape: Shape, place: Place, name: Hashable, shared: bool, depth: int
+    ) -> tuple[Node | None, int]:
+        """Goes into a value that is a node in its own right, or code that leads to some."""
+        if shape.form == Form.RESOURCE:
+            return None, digest.RESOURCE
+        if depth >= MOST_LINKS or (len(self.look.fields) >= _MOST_NODES and not self.round.tables.unlimited):
+            if shape.form == Form.OBJECT:
+                return None, self._walk(place, name, value, shape).result
+            self._unchecked("too-deep" if depth >= MOST_LINKS else "too-large", place.path_to(name))
+            return None, digest.RESOURCE
+        if shape.form == Form.CODE:
+            self._code(value, place.path_to(name), depth + 1)
+            return None, digest.RESOURCE
+        if shape.owner:
+            node = self.nodes.variable(shape.owner(), id(value))
+        else:
+            node = self.nodes.of(value) if shape.weak else self._loose(value)
+        inner = self._place(node, value, shape, place, name, shared)
+        if shape.owner:
+            inner.route = "context" if type(value) is ContextVar else "thread"
+        return node, self._object(value, shape, inner, depth + 1)
+
+    def _inside(
+        self, value: Any, shape: Shape, place: Place, name: Hashable, shared: bool, depth: int, walk: digest.Walk
+    ) -> Node | None:
+        """Makes a node of a collection that has a second owner, and looks in a small one for more nodes."""
+        link, inner = None, Place(Node(0), place.path_to(name), place.route, place.private, True, True, place.site)
+        if shared and shape.mutable:
+            link = self.nodes.of(value) if shape.weak else self._loose(value)
+            if id(value) in self.visited:
+                return link
+            self.visited[id(value)] = walk.result
+            was_alone = name not in place.node.links and name in (place.node.digests or ())
+            lent = link.digests is None and was_alone
+            own = self._place(link, value, shape, place, name, not lent)
+            own.program, self.look.snapshot.exposed = True, True
+            self._enter(own, {WHOLE: value})
+            whole = walk.result if walk.read else (link.digests or {}).get(WHOLE, digest.UNREAD)
+            self._compare(own, {WHOLE: value}, {WHOLE: whole}, {}, {WHOLE: walk.age})
+            link.plain, inner.private, inner.route = walk.plain, own.private, own.route
+        if walk.nested and depth < MOST_LINKS and len(self.look.fields) < _MOST_NODES:
+            self._search(value, shape, inner, depth + 1)
+        return link
+
+    def _search(self, value: Any, shape: Shape, place: Place, depth: int) -> None:
+        """Finds the nodes among the items of a small collection, whose digest already covers their data."""
+        for (_, name), item in _named_items(value, shape).items():
+            if id(type(item)) in ATOM_IDS or len(self.look.fields) >= _MOST_NODES:
+                continue
+            shared = getrefcount(item) > _ONE_OWNER or id(item) in self.nodes.loose
+            inner = shape_of(type(item))
+            if inner.runs_itself:
+                continue  # a registry of them is no state of this run's, and each is checked when it runs
+            filed = name == code.UNKNOWN_NAME and not place.private  # in a store, which is judged as a whole
+            if (inner.form <= Form.EQUIPMENT and not (filed and inner.private)) or (
+                inner.form == Form.OBJECT and shared and not filed
+            ):
+                label = name if name != "*" or inner.form == Form.CODE else code.shown_class(type(item))
+                self._follow(item, inner, place, label, shared, depth)
+            elif not (filed or inner.library) and (inner.form == Form.OBJECT or inner.form >= Form.SEQUENCE):
+                worth_it = shared or (depth < 4 and digest.simple(item) is None)
+                if worth_it and (walk := self._walk(place, name, item, inner)).read:
+                    self._inside(item, inner, place, name, shared, depth, walk)
+
+
+def _named_items(value: Any, shape: Shape) -> dict[tuple[int, str], Any]:
+    if shape.form == Form.OBJECT:
+        return {(at, code.shown(name)): item for at, (name, item) in enumerate(shape.read(value).items())}
+    if shape.form not in (Form.SEQUENCE, Form.MAPPING) or not shape.first or shape.size(value) > _MOST_ITEMS_SEARCHED:
+        return {}
+    items = shape.read(value)
+    if shape.form == Form.SEQUENCE:
+        return {(at, "*"): item for at, item in enumerate(items)}
+    half = len(items) // 2
+    return {(at, code.shown(items[at])): items[half + at] for at in range(half)}

@@ -1,0 +1,180 @@
+"""The identity of the objects that hold state, kept without keeping them alive.
+
+An object that can be weakly referenced is known for exactly as long as it lives. A list, a dict or a
+closure cell cannot be, and addresses are reused. So one with a second owner is pinned while it is
+leased. Afterwards plain data stays pinned until nothing else refers to it, which cannot be noticed;
+anything else is known by its address and one of its items.
+"""
+
+import gc
+import sys
+import weakref
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from holdover.owners import Site
+
+_MOST_LOOSE = 4096
+# Without the GIL there are no generations: every collection is a full one, and is reported as generation 0.
+_OLD_GENERATION = 0 if "t" in getattr(sys, "abiflags", "") else 1
+
+
+class Node(Struct, eq=False, weakref=True):
+    """One object that holds state, with a digest for each of its fields."""
+
+    address: int
+    ref: weakref.ref[object] | None = None
+    digests: dict[Hashable, int] | None = None
+    links: "dict[Hashable, Node]" = {}  # the fields whose values are nodes themselves
+    variables: "dict[Hashable, Node] | None" = None  # a module's globals; a thread's or a task's own variables
+    skips: dict[Hashable, int] | None = None  # fields that are too large, and when to try them again
+    site: Site | None = None  # where it was built
+    sole: bool = False  # it had one owner when it was first seen, so it stays that owner's when it is lent out
+    shared: bool = False  # it has been met more than once as something that is shared on purpose
+    wanted: bool = False  # someone has facts about it that are worth the risk of a reused address
+    plain: bool = False
+    pin: object = None
+    witness: weakref.ref[object] | None = None  # something that it held, when it is known by address only
+    leases: int = 0
+
+
+class Nodes:
+    def __init__(self, on_forget: Callable[[Node], None]) -> None:
+        self._on_forget = on_forget
+        self._weak: dict[int, Node] = {}
+        self._addresses: dict[int, Node] = {}  # by the id of the weak reference
+        self.loose: dict[int, Node] = {}
+        # Filled by a callback in C: one in Python would swallow what a signal handler raises during it.
+        self._dead: list[weakref.ref[object]] = []
+
+    def start(self) -> None:
+        gc.callbacks.append(self._sweep)
+
+    def stop(self) -> None:
+        gc.callbacks.remove(self._sweep)
+        for node in list(self.loose.values()):
+            self._drop(node)
+
+    def of(self, obj: object) -> Node:
+        """The node of an object that can be weakly referenced."""
+        node = self._weak.get(id(obj))
+        if node is None or node.ref() is not obj:  # type: ignore[misc]
+            if self._dead:
+                self._bury()
+            ref = weakref.ref(obj, self._dead.append)
+            node = self._weak[id(obj)] = self._addresses[id(ref)] = Node(id(obj), ref)
+        return node
+
+    def variable(self, owner: object, name: Hashable) -> Node:
+        node = self.of(owner)
+        variables = node.variables = node.variables or {}
+        return variables.get(name) or variables.setdefault(name, Node(0))
+
+    def of_loose(self, obj: object) -> Node:
+        """The node of any other object. It is pinned until a `Lease` takes it."""
+        node = self.loose.get(id(obj))
+        if node and node.witness is not None and not _still_holds(obj, node.witness()):
+            self._drop(node)
+            node = None
+        if node is None:
+            node = self.loose[id(obj)] = Node(id(obj))
+        node.pin, node.witness = obj, None
+        return node
+
+    def is_certain(self, node: Node) -> bool:
+        """Whether the object at this address is sure to be the one that was there at the last look."""
+        return node.plain or self.loose.get(node.address) is not node
+
+    def retire(self, node: Node, obj: object) -> None:
+        node.plain = node.pin is not None
+        node.witness = None if node.plain else _witness_of(obj)
+        if not (node.plain or node.witness or node.wanted or node.skips):
+            self._drop(node)
+        elif self.loose.get(node.address) is node:
+            self.loose[node.address] = self.loose.pop(node.address)  # now the newest
+        if len(self.loose) > _MOST_LOOSE:
+            for oldest in list(self.loose.values())[: len(self.loose) - _MOST_LOOSE // 2]:
+                if not oldest.leases:
+                    self._drop(oldest)
+
+    def _bury(self) -> None:
+        while self._dead:
+            node = self._addresses.pop(id(self._dead.pop()))
+            if self._weak.get(node.address) is node:
+                del self._weak[node.address]
+            for each in (node, *node.variables.values()) if node.variables else (node,):
+                self._on_forget(each)
+
+    def _drop(self, node: Node) -> None:
+        if self.loose.get(node.address) is node:
+            self.loose.pop(node.address, None)
+        node.pin = None
+        self._on_forget(node)
+
+    def _sweep(self, phase: str, info: dict[str, int]) -> None:
+        """Lets go of pinned data whenever the collector lets go of its owners."""
+        if self.loose and phase == "stop" and info["generation"] >= _OLD_GENERATION:
+            for node in list(self.loose.values()):
+                if node.pin is not None and not node.leases and _references(node) <= _ONLY_PINNED:
+                    self._drop(node)
+
+
+class Pins(dict[Node, object]):
+    """The loose objects that a run uses. Its stream owns this, so that they cannot keep a dropped stream alive."""
+
+
+class Lease:
+    """Keeps loose objects at their addresses for as long as its pins live, or until it is released."""
+
+    __slots__ = ("_nodes", "_pins", "_taken")
+
+    def __init__(self, nodes: Nodes, pins: Pins) -> None:
+        self._nodes, self._pins = nodes, weakref.ref(pins)
+        self._taken: set[Node] = set()
+
+    def take(self, nodes: Iterable[Node]) -> None:
+        pins = self._pins()
+        for node in nodes:
+            if node not in self._taken:
+                self._taken.add(node)
+                node.leases += 1
+            if pins is not None and node.pin is not None:
+                pins[node] = node.pin
+            if not node.plain:
+                node.pin = None
+
+    def release(self) -> None:
+        pins = self._pins() or Pins()
+        while self._taken:
+            node = self._taken.pop()
+            node.leases -= 1
+            if not node.leases:
+                self._nodes.retire(node, pins.get(node))
+        pins.clear()
+
+
+def _still_holds(obj: object, item: object) -> bool:
+    return item is not None and id(item) in map(id, gc.get_referents(obj))
+
+
+def _witness_of(obj: object) -> weakref.ref[object] | None:
+    for item in gc.get_referents(obj)[:8]:
+        with suppress(TypeError):
+            if not issubclass(type(item), type):
+                return weakref.ref(item)
+    return None
+
+
+def _references(node: Node) -> int:
+    return sys.getrefcount(node.pin)
+
+
+def _pinned_alone() -> int:
+    node = Node(0)
+    node.pin = []
+    return _references(node)
+
+
+_ONLY_PINNED = _pinned_alone()

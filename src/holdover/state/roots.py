@@ -1,0 +1,140 @@
+"""One look at everything that a root can reach, through its fields and through its code."""
+
+import sys
+from collections.abc import Hashable
+from functools import partial
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from holdover.state import code, reach
+from holdover.state.fields import MOST_LINKS, FieldReader
+from holdover.state.nodes import Node, Nodes
+from holdover.state.pacing import Round
+from holdover.state.shapes import ATOM_IDS, Form, known_shape, shape_of
+from holdover.state.snapshots import Code, Look, Place, Snapshot
+from holdover.state.standard import CACHED
+
+
+def look_at(root: object, path: str, nodes: Nodes, now: Round) -> Look:
+    """The root must be an object that can be weakly referenced."""
+    look = Look(Snapshot([], Code()), [], [], [])
+    shape = known_shape(id(type(root))) or shape_of(type(root))
+    place = Place(nodes.of(root), path, "field", shape.private is not False, shape.program, shape.trusted_names)
+    _Reader(nodes, now, look)._object(root, shape, place, 0)
+    return look
+
+
+class _Reader(FieldReader, eq=False):
+    def _first_visit(self, key: Hashable) -> bool:
+        if key in self.visited:
+            return False
+        self.visited[key] = 0
+        return True
+
+    def _code(self, value: Any, path: str, depth: int) -> None:
+        if not self._first_visit(("code", id(value))):
+            return
+        kind = type(value)
+        if kind is FunctionType:
+            self._function(value, path, depth)
+            if reach.of_function(value).program:
+                self.look.snapshot.code.functions.append(value.__code__)
+        elif kind is MethodType or kind is partial:
+            # These have no fields themselves; what they are bound to may.
+            bound = [value.__func__, value.__self__] if kind is MethodType else [value.func, *value.args]
+            bound += value.keywords.values() if kind is partial else ()
+            self._search(bound, shape_of(list), Place(Node(0), path, "field", False, True, True), depth)
+        elif kind is CACHED:
+            self._singleton(value, path, depth)
+        elif issubclass(kind, type) and (shape := shape_of(value)).program and shape.form <= Form.OBJECT:
+            found = reach.of_class(value)
+            self.look.snapshot.code.classes.append(found)
+            self._class(found, path, depth)
+
+    def _singleton(self, cached: Any, path: str, depth: int) -> None:
+        """`@functools.cache` on a function with no arguments. With arguments, it is a memo of a pure function."""
+        function = cached.__wrapped__
+        if type(function) is FunctionType and reach.of_function(function).program and not function.__code__.co_argcount:
+            site = code.site(function.__code__)
+            place = Place(self.nodes.of(cached), f"{path}.globals", "cached", False, True, True, site)
+            self._fields(place, {function.__code__.co_name: reach.cached_result(cached)}, depth + 1)
+
+    def _class(self, found: reach.ClassReach, path: str, depth: int) -> None:
+        for ref, fixed in found.classes:
+            if (cls := ref()) is not None and self._first_visit(("class", id(cls))):
+                fields = {n: v for n, v in list(code.class_dict(cls).items()) if n not in fixed and n[:2] != "__"}
+                place = Place(
+                    self.nodes.of(cls), f"{path}.{code.shown_class(cls)}", "class", True, True, site=found.site
+                )
+                self._fields(place, fields, depth + 1)
+        for method in found.methods:
+            if (function := method()) is not None and self._first_visit(("method", id(function))):
+                self._function(function, path, depth)
+
+    def _function(self, function: FunctionType, path: str, depth: int) -> None:
+        if depth > 8 * MOST_LINKS:
+            self._unchecked("too-deep", path)
+            return
+        found, body = reach.of_function(function), function.__code__
+        for name, cell in zip(body.co_freevars, function.__closure__ or (), strict=True):
+            if name != "__class__":
+                self._closure(cell, name, path, body if found.program else None, depth)
+        if not found.program:
+            return
+        site = code.site(body)
+        if (function.__defaults__ or function.__kwdefaults__) and (defaults := reach.mutable_defaults(function)):
+            self._fields(
+                Place(self.nodes.of(function), f"{path}.defaults", "default", True, True, site=site), defaults, 1
+            )
+        if attributes := function.__dict__ and {n: v for n, v in function.__dict__.items() if n[:1] != "_"}:
+            node = self.nodes.variable(function, "attributes")
+            self._fields(Place(node, f"{path}.{body.co_name}", "global", False, True, site=site), attributes, 1)
+        for name in found.variables:
+            self._global(function.__globals__, name, path, body)
+        for name in found.leads:
+            self._lead(function.__globals__.get(name), path, body, depth + 1)
+        for name in found.imports:
+            self._lead(sys.modules.get(name), path, body, depth + 1)
+
+    def _closure(self, cell: CellType, name: str, path: str, body: CodeType | None, depth: int) -> None:
+        """A library's closure, which has no `body`, is followed only to the functions that it wraps."""
+        fields: dict[Hashable, Any]
+        try:
+            fields = {name: cell.cell_contents}
+        except ValueError:
+            fields = {name: None}
+        form = _form(fields[name])
+        if form == Form.CODE:
+            self._code(fields[name], path, depth + 1)
+        elif body and form != Form.RESOURCE and self._first_visit(id(cell)):
+            self._fields(
+                Place(self._loose(cell), f"{path}.closure", "closure", False, True, site=code.site(body)), fields, 1
+            )
+
+    def _global(self, namespace: dict[str, Any], name: str, path: str, body: CodeType) -> None:
+        if self._first_visit((id(namespace), name)):
+            node = self.nodes.variable(self.nodes, (id(namespace), name))
+            self._fields(
+                Place(node, f"{path}.globals", "global", False, True, site=code.site(body)),
+                {name: namespace.get(name)},
+                1,
+            )
+
+    def _lead(self, value: Any, path: str, body: CodeType, depth: int) -> None:
+        """Follows a function or a class, or the members of one of the program's modules that this code names."""
+        if not issubclass(type(value), ModuleType):
+            self._code(value, path, depth)
+            return
+        namespace = reach.namespace_of(value)
+        if not code.is_program(namespace.get("__name__")) or not self._first_visit((id(value), id(body))):
+            return
+        for name in sorted(code.names(body).used & namespace.keys()):
+            form = _form(namespace.get(name))
+            if form == Form.CODE:
+                self._lead(namespace.get(name), path, body, depth + 1)
+            elif form != Form.RESOURCE and name[:2] != "__":
+                self._global(namespace, name, path, body)
+
+
+def _form(value: object) -> int:
+    return Form.VALUE if id(type(value)) in ATOM_IDS else shape_of(type(value)).form

@@ -1,0 +1,234 @@
+"""Two questions for the program's source: which lines write a field, and do they write what came in as an argument?
+
+They are asked only of state that a second task has met. The answers go by names, not by types.
+"""
+
+import ast
+import linecache
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from types import CodeType
+from typing import NamedTuple
+
+from holdover.owners import Site
+
+_CHANGES = re.compile(
+    r"(append|extend|insert|add|update|set|put|push|write|pop|remove|discard|clear|sort|reverse|fill|resize|rotate)"
+    r"(_\w+|left|default|item|lines)?$"
+)
+_WRITES_ITS_ARGUMENT = frozenset(["setattr", "delattr", "setitem", "heappush", "heappop", "insort", "shuffle"])
+_GIVES_A_PART = frozenset(["get", "setdefault", "values", "items", "vars", "getattr", "enumerate", "next", "iter"])
+_CONTEXT = "<context>"  # what a context variable gives is the current request's
+_LONG_LITERAL = re.compile(r"""(["'])(?![a-z_]{0,24}\1)(?:\\.|(?!\1).)*\1""")
+_LONGEST_CODE = 160
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+class Line(NamedTuple):
+    site: Site
+    name: str  # the innermost field or constant key that it writes
+    from_arguments: bool
+    rebinds: bool  # it replaces what the name holds, as opposed to changing that
+
+
+class _Store(NamedTuple):
+    line: int
+    target: list[str]  # the names that lead to what is written, outermost first
+    made_from: set[str]
+    rebinds: bool
+
+
+class _Call(NamedTuple):
+    callees: set[str]  # what it calls, or passes on to be called
+    passes: set[str]  # the names that lead to its arguments
+    made_from: set[str]
+
+
+class _Function:
+    """What one function writes and calls, and where its variables come from."""
+
+    def __init__(self, definition: _Definition, body: CodeType) -> None:
+        self.name, self.file = body.co_name, body.co_filename
+        self.decorated = bool(getattr(definition, "decorator_list", ()))
+        self.parameters = {each.arg for each in ast.walk(definition.args) if isinstance(each, ast.arg)} - {
+            "self",
+            "cls",
+        }
+        self.aliases: dict[str, set[str]] = {}
+        self.sources: dict[str, set[str]] = {}
+        self.stores: list[_Store] = []
+        self.calls: list[_Call] = []
+        nodes = list(ast.walk(definition))
+        self._outer = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+        for node in nodes:
+            self._read(node)
+
+    def _read(self, node: ast.AST) -> None:
+        match node:
+            case ast.Assign(targets, value):
+                self._assign(targets, value)
+            case ast.AnnAssign(target, _, value) | ast.NamedExpr(target, value) if value:
+                self._assign([target], value)
+            case ast.For(target, value) | ast.AsyncFor(target, value) | ast.comprehension(target, value):
+                self._assign([target], value)
+            case ast.withitem(value, target) if target:
+                self._assign([target], value)
+            case ast.AugAssign(target, _, value):
+                self._assign([target], value, rebinds=False)
+            case ast.Delete(targets):
+                self._assign(targets, ast.Constant(None), rebinds=False)
+            case ast.Match(subject, cases):
+                patterns = [each for case in cases for each in ast.walk(case.pattern)]
+                self._assign([ast.Name(name) for each in patterns if (name := getattr(each, "name", None))], subject)
+            case ast.Call(function, arguments, keywords):
+                self._call(node, function, [*arguments, *(each.value for each in keywords)])
+
+    def _assign(self, targets: Sequence[ast.expr], value: ast.expr, *, rebinds: bool = True) -> None:
+        for target in targets:
+            if isinstance(target, ast.Tuple | ast.List):
+                pairs = isinstance(value, ast.Tuple) and len(value.elts) == len(target.elts)
+                for at, part in enumerate(target.elts):
+                    self._assign([part], value.elts[at] if pairs and isinstance(value, ast.Tuple) else value)
+            elif isinstance(target, ast.Name) and target.id not in self._outer:
+                self.aliases.setdefault(target.id, set()).update(_chain(value))
+                self.sources.setdefault(target.id, set()).update(_variables(value))
+            elif chain := _chain(target):
+                filed = isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Constant)
+                self._store(target.lineno, chain, [value, target], rebinds and not filed)
+
+    def _call(self, call: ast.Call, function: ast.expr, arguments: list[ast.expr]) -> None:
+        chains = [_chain(each) for each in arguments]
+        name = function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+        passes = {each for chain in chains for each in chain}
+        self.calls.append(_Call({name, *(chain[-1] for chain in chains if chain)}, passes, _variables(*arguments)))
+        if name in _WRITES_ITS_ARGUMENT and arguments:
+            field = _constant(arguments[1]) if name == "setattr" and len(arguments) > 1 else []
+            self._store(call.lineno, chains[0] + field, arguments[1:], bool(field))
+        elif isinstance(function, ast.Attribute) and _CHANGES.match(name) and (chain := _chain(function.value)):
+            self._store(call.lineno, chain + (_constant(arguments[0]) if len(call.args) > 1 else []), arguments)
+            for keyword in call.keywords:
+                self._store(call.lineno, [*chain, keyword.arg or chain[-1]], [keyword.value], True)
+
+    def _store(self, line: int, chain: list[str], values: list[ast.expr], rebinds: bool = False) -> None:
+        if chain:
+            made_from = _variables(*values) - {chain[0]}
+            self.stores.append(_Store(line, chain, made_from, rebinds))
+            self.sources.setdefault(chain[0], set()).update(() if chain[0] in ("self", "cls") else made_from)
+
+
+def lines_writing(bodies: Sequence[CodeType], field: str) -> list[Line] | None:
+    """The lines of this code that may write the field. None if some of its source cannot be had."""
+    functions = list(filter(None, map(_read, bodies)))
+    found = []
+    for function in functions:
+        for store in function.stores:
+            through = _reachable(store.target[:1], function.aliases).union(store.target)
+            if field in through or _is_passed(field, through, function, functions):
+                given = _from_arguments(store.made_from, function, functions, set())
+                name = store.target[-1] if len(store.target) > 1 else field
+                found.append(Line((function.file, store.line), name, given, store.rebinds))
+    return found or ([] if len(functions) == len(bodies) else None)
+
+
+def shown_line(site: Site) -> str | None:
+    """What a line says. Strings other than plain names are left out, since one could be a secret."""
+    return _LONG_LITERAL.sub('"..."', linecache.getline(*site).strip())[:_LONGEST_CODE] or None
+
+
+def _is_passed(field: str, through: set[str], function: _Function, functions: list[_Function]) -> bool:
+    """Whether the function changes a parameter that may be the field."""
+    if through.isdisjoint(function.parameters):
+        return False
+    callers = list(_callers(function, functions))
+    if not callers:  # a handler that changes the very message that it was sent
+        return through <= function.parameters
+    return any(field in _reachable(call.passes, caller.aliases) for caller, call in callers)
+
+
+def _from_arguments(names: set[str], function: _Function, functions: list[_Function], seen: set[int]) -> bool:
+    sources = _reachable(names, function.sources)
+    if _CONTEXT in sources:
+        return True
+    if sources.isdisjoint(function.parameters) or id(function) in seen:
+        return False
+    callers = list(_callers(function, functions))
+    return not callers or any(
+        _from_arguments(call.made_from, caller, functions, seen | {id(function)}) for caller, call in callers
+    )
+
+
+def _callers(function: _Function, functions: list[_Function]) -> Iterator[tuple[_Function, _Call]]:
+    """None for a function that a library calls, whose arguments are therefore the task's."""
+    for caller in () if function.decorated else functions:
+        if caller.name != function.name:
+            yield from ((caller, call) for call in caller.calls if function.name in call.callees)
+
+
+def _reachable(names: Iterable[str], edges: dict[str, set[str]]) -> set[str]:
+    found = set(names)
+    while more := set[str]().union(*(edges.get(name, ()) for name in found)) - found:
+        found |= more
+    return found
+
+
+def _chain(node: ast.expr) -> list[str]:
+    """The names that lead to an object: `self.rows["new"][at]` gives self, rows and new."""
+    match node:
+        case ast.Name(name):
+            return [name]
+        case ast.Attribute(value, name):
+            return [*_chain(value), name]
+        case ast.Subscript(value, index):
+            return _chain(value) + _constant(index)
+        case ast.Await(value) | ast.Starred(value):
+            return _chain(value)
+        case ast.Call(ast.Attribute(value, name), arguments) if name in _GIVES_A_PART:
+            return _chain(value) + (_constant(arguments[0]) if arguments else [])
+        case ast.Call(ast.Name(name), arguments):
+            return _chain(arguments[0]) if name in (*_GIVES_A_PART, "type") and arguments else [name] * (not arguments)
+    return []
+
+
+def _constant(node: ast.expr) -> list[str]:
+    return [node.value] if isinstance(node, ast.Constant) and isinstance(node.value, str) else []
+
+
+def _variables(*values: ast.expr) -> set[str]:
+    found = set()
+    for node in (each for value in values for each in ast.walk(value)):
+        match node:
+            case ast.Name(name):
+                found.add(name)
+            case ast.Call(ast.Attribute(_, "get"), [], []):
+                found.add(_CONTEXT)
+    return found
+
+
+@lru_cache(maxsize=2048)
+def _read_in(file: str, body: CodeType) -> _Function | None:
+    definition = _definitions(file).get((body.co_firstlineno, body.co_name))
+    return _Function(definition, body) if definition else None
+
+
+def _read(body: CodeType) -> _Function | None:
+    return _read_in(body.co_filename, body)  # code objects of different files can be equal
+
+
+@lru_cache(maxsize=4)
+def _definitions(file: str) -> dict[tuple[int, str], _Definition]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the program has had them from its own import
+            tree = ast.parse("".join(linecache.getlines(file)))
+    except SyntaxError:
+        return {}
+    return {
+        (
+            min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))),
+            getattr(node, "name", "<lambda>"),
+        ): node
+        for node in ast.walk(tree)
+        if isinstance(node, _Definition)
+    }

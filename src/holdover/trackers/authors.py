@@ -1,0 +1,107 @@
+"""A run as the author of state, and telling whose data a value holds."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from cachetools import LRUCache
+from msgspec import Struct
+
+from holdover.owners import Stamp
+from holdover.state import code, source
+from holdover.state.contents import Contents, contents
+from holdover.state.snapshots import Code
+from holdover.state.source import Line
+from holdover.text import TextIndex
+from holdover.trackers.instances import Instance
+
+_MOST_GIVEN = 256
+_MOST_READ = 2_000  # objects of one value
+_MOST_CODE = 512
+
+
+class Author(Struct, eq=False):
+    """What is kept of a run for as long as something that it wrote is remembered. It holds hashes, and no values."""
+
+    stamp: Stamp
+    instance: Instance | None = None  # of the outermost run of its task
+    given: set[int] = set()  # its arguments, and what its models said
+    names: set[int] = set()  # its scope, options and ids, which other tasks may have as well
+    code: list[Code] = []
+    live: bool = False
+    lingers: bool = False  # it left tasks or threads going
+
+    def give(self, values: Iterable[object]) -> None:
+        self.given.update(islice(map(hash, filter(None, values)), max(_MOST_GIVEN - len(self.given), 0)))
+
+    def name(self, values: Iterable[str | None]) -> None:
+        self.names.update(islice(map(hash, filter(None, values)), max(_MOST_GIVEN - len(self.names), 0)))
+
+
+class Holding(Struct):
+    """That a value holds one author's data."""
+
+    author: Author
+    score: float | None = None
+    characters: int = 0
+    texts: frozenset[int] = frozenset()  # the index's ids of the texts that matched
+
+
+class Inspector:
+    def __init__(self, index: TextIndex) -> None:
+        self.index = index
+        self._lines: LRUCache[tuple[object, ...], tuple[list[Line] | None, list[Code]]] = LRUCache(_MOST_CODE)
+
+    def lines(self, author: Author, field: str) -> list[Line] | None:
+        """The lines of the author's code that may write a field, or None if that cannot be told."""
+        key = (field, *(id(part) for each in author.code for part in (*each.functions, *each.classes)))
+        if key not in self._lines:
+            bodies = {id(body): body for each in author.code for body in each.bodies()}
+            found = source.lines_writing(list(bodies.values()), field) if author.code else None
+            self._lines[key] = found, list(author.code)  # which keeps the addresses in the key from being reused
+        return self._lines[key][0]
+
+    def read(self, value: object, field: str, writer: Author | None, *, private: bool) -> Contents:
+        """What a value holds, apart from what is filed in stores."""
+
+        def may_be_store(name: str) -> bool:
+            # A mapping that a task was handed, and that is kept whole, is that task's data whatever its keys.
+            lines = self.lines(writer, field) if writer else None
+            return not any(line.name == name and line.rebinds and line.from_arguments for line in lines or ())
+
+        return contents(value, _MOST_READ, field, None if private else may_be_store)
+
+    def holdings(
+        self, found: Contents, authors: Sequence[Author], field: str, writer: Author | None, reader: Author | None
+    ) -> list[Holding]:
+        """Which of these authors have data there: text that matches, a value that they were given, or one that
+        the `writer`'s code made from its arguments. What the `reader` has among its own names tells nothing."""
+        own = reader.names if reader else set()
+        texts = [text for text in (*found.texts, *found.keys) if text and hash(text) not in own]
+        if not texts and not found.numbers:
+            return []
+        matches = self.index.in_state(texts, [author.stamp for author in authors]) if texts else []
+        held = {}
+        for author in authors:
+            if match := next((each for each in matches if author.stamp.task.includes(each.owner.task)), None):
+                held[author] = Holding(author, match.score, match.characters, match.origins)
+            elif equal := [text for text in texts if _was_given(author, text) and not code.is_constant(text)]:
+                held[author] = Holding(author, None, sum(map(len, equal)))
+        if writer in authors and writer not in held and writer and self._made(found, field, writer, own):
+            held[writer] = Holding(writer)
+        return list(held.values())
+
+    def _made(self, found: Contents, field: str, writer: Author, own: set[int]) -> bool:
+        """Numbers and constants turn up by chance, so they must also equal what the writer was given."""
+        names = {
+            name
+            for text, name in zip(found.texts, found.names, strict=True)
+            if text and hash(text) not in own and (not code.is_constant(text) or _was_given(writer, text))
+        }
+        if found.keys or not writer.given.isdisjoint(map(hash, found.numbers)):
+            names.add(field)
+        lines = self.lines(writer, field) if names else None
+        return any(line.from_arguments and (line.name == field or line.name in names) for line in lines or ())
+
+
+def _was_given(author: Author, text: str) -> bool:
+    return hash(text) in author.given or hash(text) in author.names

@@ -1,0 +1,63 @@
+"""Whose conversations and responses the model service holds."""
+
+import time
+
+from cachetools import LRUCache
+from msgspec import Struct
+
+from holdover.owners import Stamp
+from holdover.prompts import Prompt, Reply, estimated_tokens
+
+MOST_IDS = 20_000
+RESPONSE = "resp_"
+_MOST_OWNERS = 8
+
+
+class Conversation(Struct, gc=False):
+    """A conversation, or a response with the chain that led to it."""
+
+    owners: tuple[Stamp, ...]  # several only if a service gave one id out twice
+    executor: str
+    since: float
+    issued: bool  # a reply gave it out, as opposed to the program choosing it
+    tokens: int = 0
+    estimated: bool = False
+
+
+class ServiceIds:
+    def __init__(self) -> None:
+        self._known: LRUCache[int, Conversation] = LRUCache(MOST_IDS)
+
+    def get(self, service_id: str | None) -> Conversation | None:
+        return self._known.get(hash(service_id)) if service_id else None
+
+    def issued_to(self, service_id: str | None) -> Stamp | None:
+        """A caller who hands such an id back in a session is going on with that run's task."""
+        known = self.get(service_id)
+        return known.owners[-1] if known and known.issued else None
+
+    def add(self, service_id: str, stamp: Stamp, executor: str, *, issued: bool) -> Conversation:
+        known = self.get(service_id)
+        owners = (*known.owners[1 - _MOST_OWNERS :], stamp) if known else (stamp,)
+        added = self._known[hash(service_id)] = Conversation(owners, executor, time.time(), issued)
+        return added
+
+    def note_reply(self, prompt: Prompt, reply: Reply, stamp: Stamp, executor: str) -> list[str]:
+        """Returns the ids that the service has just given out."""
+        new = []
+        before = now = self.get(prompt.service_id)
+        if reply.service_id and reply.service_id != prompt.service_id:
+            now = self.add(reply.service_id, stamp, executor, issued=True)
+            now.since = before.since if before else now.since
+            new.append(reply.service_id)
+        response = reply.response_id or ""
+        if reply.service_id and response != reply.service_id and response.startswith(RESPONSE):
+            self.add(response, stamp, executor, issued=True)  # stored as well as its conversation
+            new.append(response)
+        if now:
+            sent = reply.input_tokens or (before.tokens if before else 0) + estimated_tokens(
+                sum(map(len, prompt.texts))
+            )
+            now.tokens = sent + (reply.output_tokens or estimated_tokens(sum(map(len, reply.texts))))
+            now.estimated = not reply.input_tokens
+        return new

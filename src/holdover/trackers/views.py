@@ -1,0 +1,128 @@
+"""What a run sees of its state, and when it has to look again."""
+
+import weakref
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from holdover.events import Root
+from holdover.records import Unchecked
+from holdover.state import fingerprint
+from holdover.state.contents import contents
+from holdover.state.fingerprint import Fingerprint
+from holdover.state.nodes import Lease, Nodes
+from holdover.state.pacing import Round
+from holdover.state.roots import look_at
+from holdover.state.snapshots import Code, Look, Snapshot
+from holdover.trackers.authors import Author
+from holdover.trackers.writes import Activity, History, Writes, Written
+
+_UNSEEN = Snapshot([], Code())
+
+
+class View(Struct, eq=False):
+    """One root, as a run last saw it."""
+
+    root: weakref.ref[object]
+    path: str
+    unattended: bool
+    snapshot: Snapshot
+    histories: list[History] = []  # for each place
+    unchecked: list[Unchecked] = []
+    seen: int = 0  # the order of the latest write at that time
+    pauses: int = 0  # how often the run's handlers had suspended by then
+    unsettled: bool = False  # it holds writes of a run that is still going, which may yet put them back
+    _fingerprint: Fingerprint | None = None
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        self._fingerprint = self._fingerprint or fingerprint.of_snapshot(self.snapshot)
+        return self._fingerprint
+
+
+def view_of(root: Root) -> View:
+    return View(weakref.ref(root.obj), root.path, root.unattended, _UNSEEN)
+
+
+class Views:
+    def __init__(self, roots: Sequence[Root], author: Author, nodes: Nodes, writes: Writes, lease: Lease) -> None:
+        self.by_root = {id(root.obj): view_of(root) for root in roots}
+        self.all = list(self.by_root.values())
+        self.pauses = 0
+        self.admitted = False
+        self.lease = lease
+        self._author, self._nodes, self._writes = author, nodes, writes
+
+    def look(
+        self, view: View, now: Round, actor: Activity | None = None, changed: dict[str, None] | None = None
+    ) -> list[Written]:
+        """Reads a root again, gives each change to its author, and returns the fields that runs have written."""
+        root = view.root()
+        return (
+            [] if root is None else self._absorb(view, look_at(root, view.path, self._nodes, now), now, actor, changed)
+        )
+
+    def constants(self, view: View, now: Round) -> list[str]:
+        """The texts in upper-case globals and class attributes that no run has written."""
+        if (root := view.root()) is None:
+            return []
+        look = look_at(root, view.path, self._nodes, now)
+        written = {state.name for state in self._absorb(view, look, now, None, None)}
+        fields = [
+            each
+            for place, each in zip(look.snapshot.places, look.fields, strict=True)
+            if place.route in ("global", "class")
+        ]
+        named = [
+            value for each in fields for name, value in each.items() if str(name).isupper() and name not in written
+        ]
+        return [text for value in named if type(value) in (str, tuple) for text in contents(value).texts]
+
+    def _absorb(
+        self, view: View, look: Look, now: Round, actor: Activity | None, changed: dict[str, None] | None
+    ) -> list[Written]:
+        snapshot, author, writes = look.snapshot, self._author, self._writes
+        if look.loose:
+            self.lease.take(look.loose)
+        if view.snapshot is _UNSEEN and (snapshot.code.functions or snapshot.code.classes):
+            author.code.append(snapshot.code)
+        if snapshot.unchecked:
+            # Within a run, what is put off or in flux is read again before the next run starts.
+            kept = [each for each in snapshot.unchecked if now.starting or each.reason not in ("deferred", "changing")]
+            view.unchecked = kept if now.starting else list(dict.fromkeys(view.unchecked + kept))
+        elif now.starting:
+            view.unchecked = []
+        if look.changes:
+            writes.absorb(look, author, actor, unattended=view.unattended)
+            if changed is not None:
+                changed.update((each.place.path_to(each.name), None) for each in look.changes if not each.within)
+        view.snapshot, view.seen, view.pauses, view._fingerprint = snapshot, writes.clock, self.pauses, None
+        histories = view.histories = [writes.of(place.node) for place in snapshot.places]
+        any_written = False
+        for history in histories:
+            if history.last is not author:
+                if history.last and not history.mixed:
+                    history.mixed = not author.stamp.task.includes(history.last.stamp.task)
+                if self.admitted:
+                    history.last = author
+            if history.writes:
+                any_written = True
+        return writes.written(look, histories) if any_written else []
+
+    @property
+    def unread(self) -> bool:
+        return any(view.snapshot.unread for view in self.all)
+
+    def admit(self) -> None:
+        """From now on the run counts as having used its state. One that is turned away never does."""
+        self.admitted = True
+        for view in self.all:
+            for history in view.histories:
+                history.last = self._author
+
+    def is_stale(self, view: View) -> bool:
+        """Whether another run may have been at it since the last look."""
+        for history in view.histories:
+            if history.last is not self._author or history.changed > view.seen or history.under_way:
+                return True
+        return view.unsettled

@@ -1,0 +1,182 @@
+"""Who wrote each field. A write is remembered until it is put back, or the application takes the field over.
+
+A write is a run's if it was made while that run's code was running, or if it holds that run's data.
+"""
+
+import time
+from collections.abc import Hashable
+from itertools import islice
+
+from msgspec import Struct
+
+from holdover.owners import Stamp, Task, one_of
+from holdover.state import code, digest
+from holdover.state.nodes import Node, Nodes
+from holdover.state.pacing import Age
+from holdover.state.snapshots import Change, Look, Place
+from holdover.trackers.authors import Author, Inspector
+
+_MOST_AUTHORS = 8
+
+
+class Write(Struct, eq=False):
+    baseline: int  # the digest from before any run wrote to it
+    field: str  # the name by which code knows it
+    digest: int = 0
+    authors: tuple[Author, ...] = ()  # of different tasks, the latest first
+    executor: str | None = None
+    time: float = 0.0
+    order: int = 0
+    witnessed: bool = False  # nothing but the author's handler ran while it was made
+    times: int = 0  # how often it has changed
+    with_loading: bool = False  # it was set along with a resource, or a collection that filled a blank
+    borrowed: bool = False  # the field was pointed at something that is shared on purpose
+    stores_data: bool | None = None  # for a store: whether tasks' data was found in it, once that has been asked
+
+
+class Activity(Struct, eq=False):
+    """One call of a handler, while it is under way."""
+
+    author: Author
+    executor: str
+    witnessed: bool  # nothing but the handler has run since the last look
+    watched: bool = False  # it was looked at as it last suspended, so it has not written anything since
+
+
+APPLICATION = Activity(Author(Stamp("", Task(""), 0)), "", witnessed=False)  # as when it calls a reset()
+
+
+class History(Struct, eq=False):
+    """What runs have done with one node."""
+
+    last: Author | None = None
+    mixed: bool = False  # more than one task has met it
+    writes: dict[Hashable, Write] | None = None
+    under_way: dict[Activity, None] = {}
+    changed: int = 0  # the order of its latest change
+    calm: int = 0  # how many looks between a handler's suspensions have found nothing to report
+
+
+class Written(Struct):
+    """A field that a run wrote, with what it holds now."""
+
+    place: Place
+    name: Hashable
+    path: str
+    write: Write
+    value: object
+
+    @property
+    def private(self) -> bool:
+        """The framework's own fields belong to one task, even on an agent or a tool."""
+        return (self.place.private or not self.place.program) and not self.write.borrowed
+
+
+class Writes:
+    def __init__(self, nodes: Nodes, inspector: Inspector) -> None:
+        self._nodes, self._inspector = nodes, inspector
+        self.histories: dict[Node, History] = {}
+        self.clock = 0  # orders writes and checkpoints
+
+    def of(self, node: Node) -> History:
+        return self.histories.get(node) or self.histories.setdefault(node, History())
+
+    def absorb(self, look: Look, looker: Author, actor: Activity | None, *, unattended: bool) -> None:
+        """Gives each change that a look found to its author. `actor` is the handler that has just been running."""
+        for change in look.changes:
+            history = self.of(change.place.node)
+            self.clock = history.changed = self.clock + 1
+            earlier = history.writes.pop(change.name, None) if history.writes else None
+            write = earlier or Write(change.before, _field_of(change))
+            if change.after in (write.baseline, digest.RESOURCE) or {change.after, write.baseline} <= digest.BLANKS:
+                continue
+            if change.within and (earlier is None or change.after in digest.BLANKS):
+                continue
+            if self._attribute(write, change, history, looker, actor, unattended and not change.place.program):
+                write.digest, write.times = change.after, write.times + 1
+                write.borrowed = write.borrowed if change.within else change.borrowed
+                write.with_loading = type(change.value) is bool and _loads_something(look, change.place)
+                history.writes = history.writes or {}
+                history.writes[change.name], change.place.node.wanted = write, True
+
+    def written(self, look: Look, histories: list[History]) -> list[Written]:
+        return [
+            Written(place, name, place.path_to(name), write, fields.get(name))
+            for place, fields, history in zip(look.snapshot.places, look.fields, histories, strict=True)
+            if history.writes
+            for name, write in history.writes.items()
+            if write.digest not in digest.BLANKS or self._nodes.is_certain(place.node)
+        ]
+
+    def _attribute(
+        self, write: Write, change: Change, history: History, looker: Author, actor: Activity | None, unattended: bool
+    ) -> bool:
+        """Returns whether any run's write is still there."""
+        write.witnessed = actor is not None and actor.witnessed and change.age == Age.FRESH
+        suspects = [actor] if actor and write.witnessed else _suspects(change, history, actor, unattended)
+        write.witnessed &= not change.library
+        authors = list(dict.fromkeys(each.author for each in suspects))
+        if authors != [looker]:
+            candidates = list(dict.fromkeys([*authors, *filter(None, [history.last]), looker]))
+            private = change.place.private or not change.place.program
+            found = self._inspector.read(change.value, write.field, None, private=private)
+            held = self._inspector.holdings(found, [*candidates, *write.authors], write.field, None, None)
+            owners = [
+                each.author
+                for each in held
+                if each.score or authors or not _also_names(looker, each.author, found.texts)
+            ]
+            if new := [author for author in candidates if author in owners and author not in write.authors]:
+                authors = [author for author in new if author in authors or not authors] or [*new[:1], *authors[:1]]
+            elif not authors:
+                write.authors = tuple(author for author in write.authors if author in owners or found.store)
+                return bool(write.authors)
+            elif len(authors) > 1:
+                authors = [_one_of(authors)]
+        for author in reversed(authors):
+            others = (each for each in write.authors if not author.stamp.task.includes(each.stamp.task))
+            write.authors = (author, *islice(others, _MOST_AUTHORS - 1))
+        write.executor = next((each.executor or None for each in suspects if each.author is authors[0]), None)
+        write.time, write.order = time.time(), self.clock
+        return True
+
+
+def _suspects(change: Change, history: History, actor: Activity | None, unattended: bool) -> list[Activity]:
+    """Whose code may have been running when a change was made that nobody saw. None means the application's."""
+    last = history.last
+    if actor is APPLICATION:
+        return []
+    if change.age == Age.UNKNOWN and last:
+        return [Activity(_one_of([last], nameless=True) if history.mixed else last, "", False)]
+    under_way = list(islice(reversed(history.under_way), _MOST_AUTHORS))
+    if actor and actor not in under_way:
+        under_way.append(actor)
+    if under_way:
+        # A handler that was watched has not done it itself, though a task or a thread of its may have.
+        return [each for each in under_way if not each.watched] or under_way
+    if last and (last.live or last.lingers or unattended or change.age):
+        return [Activity(last, "", False)]
+    return []
+
+
+def _one_of(authors: list[Author], *, nameless: bool = False) -> Author:
+    stamp = one_of([author.stamp for author in authors], nameless=nameless)
+    return authors[-1] if stamp is authors[-1].stamp else Author(stamp, code=authors[-1].code, live=authors[-1].live)
+
+
+def _also_names(looker: Author, other: Author, texts: list[str]) -> bool:
+    """A list that the application keeps of its tenants is not the data of each."""
+    return looker is not other and not (looker.names - other.names).isdisjoint(map(hash, texts))
+
+
+def _loads_something(look: Look, place: Place) -> bool:
+    return any(
+        each.before in digest.BLANKS and type(each.value) not in (bool, int, float) and each.value is not None
+        for each in look.changes
+        if each.place.path.startswith(place.path)
+    )
+
+
+def _field_of(change: Change) -> str:
+    names = change.place.path_to(change.name).split(".")
+    return next((name for name in reversed(names) if name not in ("*", code.UNKNOWN_NAME)), "")
