@@ -12,7 +12,7 @@ LINES = 19_000  # in each generation; just under a size at which a set grows
 _MOST_AT_ONCE = 2_000  # so that one document cannot push out all the others
 _DOCUMENT_SEEDS = 30_000
 _OFTEN = 0.25  # no memory matches every time: much of what it shows is small talk
-_RECENT_LINES, _WEIGHT, _LEAST_PRIOR = 2_000, 1.5, -15.0
+_RECENT_LINES, _WEIGHT, _LEAST_PRIOR, _MOST_PRIOR = 2_000, 1.5, -15.0, 3.0
 
 
 class Lines:
@@ -59,10 +59,12 @@ class Sources:
         counts[:] = counts[0] * fade + new + matched, counts[1] * fade + matched
 
     def prior(self, source: int) -> float:
-        """The log of the share of its new lines that matched. It takes a few lines to earn any trust."""
+        """The log of the share of its new lines that matched, or a little over nothing if it keeps leaking."""
         new, matched = self._counts.get(source, (0, 0))
         share = (matched + 4) / (new + 4)
-        return max(_WEIGHT * log2(share), _LEAST_PRIOR) if share < _OFTEN else 0
+        if share < _OFTEN:
+            return max(_WEIGHT * log2(share), _LEAST_PRIOR)
+        return min(matched / 4, _MOST_PRIOR)
 
 
 class Documents:

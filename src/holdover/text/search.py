@@ -86,8 +86,9 @@ class Search:
         if origin.kind == "claim":
             return True
         prior = self._tables.sources.prior(each.source)
-        clue.prior += prior * (2 if origin.kind == "reply" else 1)  # documents are written much as a model speaks
-        clue.weight = 1 + prior * score.DOUBT
+        trust = min(prior, 0)
+        clue.prior += prior + (trust if origin.kind == "reply" else 0)  # documents are written much as a model speaks
+        clue.weight = 1 + trust * score.DOUBT
         if origin.echoed_by == each.source and (prior < score.TRUSTED or not self._recalls(each.source)):
             clue.weight *= score.ECHOED
         if each.is_past and origin.kind == "reply" and self._may_have_asked:
