@@ -8,7 +8,7 @@ import pytest
 from agent_framework import Agent, AgentExecutor, WorkflowExecutor
 from agent_framework.orchestrations import MagenticBuilder
 from offline import OfflineModel, StallingManager
-from support.flows import FIRST, SECOND, Step, chain, named, remember, serve, writer
+from support.flows import FIRST, SECOND, Step, chain, in_baggage, named, remember, serve, writer
 
 import holdover
 
@@ -120,3 +120,27 @@ async def test_a_nested_workflow_is_held_to_its_own_contract(start_watching):
     with pytest.raises(holdover.LeakError):
         await serve(lambda: chain(WorkflowExecutor(inner, id="sub", allow_direct_output=True), name="outer"))
     assert step.seen == [FIRST]
+
+
+async def test_each_retry_of_a_nested_workflow_is_blocked_again(start_watching):
+    async def retry(step, text, ctx):
+        for _ in range(3):
+            try:
+                await inner.run(text)
+            except holdover.LeakError:
+                refused.append(text)
+            else:
+                return
+
+    watch, refused = start_watching(BLOCK), []
+    inner = chain(step := Step(remember, seen=[]))
+    await serve(lambda: chain(Step(retry), name="outer"))
+    assert (step.seen, refused) == ([FIRST], [SECOND] * 3)
+    assert [finding.blocked for finding in watch.findings] == [True]
+
+
+async def test_baggage_does_not_lift_a_block(start_watching):
+    start_watching(BLOCK)
+    flow = chain(Step(remember, seen=[]))
+    with in_baggage(conversation="42"), pytest.raises(holdover.LeakError, match="any client can send baggage"):
+        await serve(flow)

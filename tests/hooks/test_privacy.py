@@ -1,8 +1,12 @@
 """A secret in every place that users' text can be is in no output."""
 
 import contextlib
+import dataclasses
+import hashlib
 import types
+import uuid
 
+import pydantic
 import pytest
 from agent_framework import Agent, AgentExecutor, AgentSession, Content, InMemoryHistoryProvider, Message
 from offline import OfflineModel
@@ -85,3 +89,27 @@ async def test_a_providers_id_is_shown_only_if_it_is_written_in_the_code(watch, 
         await agent.run(text, session=session)
     assert [finding.sources for finding in watch.findings] == [(shown, "audit")]
     assert SECRET not in repr(watch.findings)
+
+
+@pytest.mark.parametrize("spell", [str, lambda digits: str(uuid.UUID(digits, version=4))], ids=["hex", "as a UUID"])
+async def test_a_hash_of_an_address_is_not_taken_for_a_generated_id(watch, spell):
+    guessable = spell(hashlib.md5(b"someone@example.org").hexdigest())
+    agent = Agent(client=OfflineModel(), default_options={"conversation_id": f"conv_{guessable}"})
+    await agent.run("hello", session=AgentSession(session_id=guessable))
+    (shown,) = [span.attributes["holdover.state.session_ids"] for span in watch.spans if "holdover.run" in span.attributes]
+    assert guessable not in f"{shown}{watch.records}"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda name: pydantic.create_model(name, **{name: (list, [])})(),
+        lambda name: dataclasses.make_dataclass(name, [(name, list)])([]),
+    ],
+)
+async def test_names_of_fields_and_classes_that_a_user_chose_are_not_shown(watch, make):
+    form = make(SECRET)
+    for text in ("one", "two"):
+        await chain(Step(lambda step, text, _: vars(step.forms[0])[SECRET].append(text), forms=[form])).run(text)
+    assert watch.findings
+    assert SECRET not in f"{[dict(span.attributes) for span in watch.spans]}{watch.records}"

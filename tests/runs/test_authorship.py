@@ -245,7 +245,7 @@ async def test_a_table_that_keeps_not_changing_is_read_once_a_run_and_a_change_i
 
 async def test_many_resting_tables_share_one_budget(watch, monkeypatch):
     tables = [dict.fromkeys(range(number, number + 1_000), "") for number in range(30)]
-    flow, spent, read = chain(Step(tables=tables)), [], pacing.Table._read
+    flow, spent, read = chain(Step(lambda step, *_: step.tables, tables=tables)), [], pacing.Table._read
     await serve(flow, *[SECOND] * 15)
     monkeypatch.setattr(pacing.Table, "_read", lambda *arguments: spent.append(read(*arguments)) or spent[-1])
     await serve(flow, *[SECOND] * 20)

@@ -154,7 +154,11 @@ class _AgentRun:
             raise
 
     def __enter__(self) -> None:
-        self._start()
+        try:
+            self._start()
+        except BaseException as error:
+            self.end(outcome_of(error))
+            raise
         if self._here and (step := self._here.step):
             step.activity.witnessed, step.looks_left = False, 0
         self._token = current.set(self._here or current.get())

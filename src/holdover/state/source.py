@@ -21,7 +21,8 @@ _CHANGES = re.compile(
 _WRITES_ITS_ARGUMENT = frozenset(["setattr", "delattr", "setitem", "heappush", "heappop", "insort", "shuffle"])
 _GIVES_A_PART = frozenset(["get", "setdefault", "values", "items", "vars", "getattr", "enumerate", "next", "iter"])
 _CONTEXT = "<context>"  # what a context variable gives is the current request's
-_LONG_LITERAL = re.compile(r"""(["'])(?![a-z_]{0,24}\1)(?:\\.|(?!\1).)*\1""")
+_LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1).)*)(?:\1|$)""")
+_PLAIN_NAME = re.compile("[a-z_]{0,24}")
 _LONGEST_CODE = 160
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -32,6 +33,7 @@ class Line(NamedTuple):
     name: str  # the innermost field or constant key that it writes
     from_arguments: bool
     rebinds: bool  # it replaces what the name holds, as opposed to changing that
+    adds_up: bool  # what it writes is made from what was there, as a sum is
 
 
 class _Store(NamedTuple):
@@ -39,6 +41,7 @@ class _Store(NamedTuple):
     target: list[str]  # the names that lead to what is written, outermost first
     made_from: set[str]
     rebinds: bool
+    adds_up: bool
 
 
 class _Call(NamedTuple):
@@ -57,6 +60,8 @@ class _Function:
             "self",
             "cls",
         }
+        # A plain function may take the object that it works on first, as a method does.
+        self._its_object = set(body.co_varnames[:1]) - {"context", "ctx"}
         self.aliases: dict[str, set[str]] = {}
         self.sources: dict[str, set[str]] = {}
         self.stores: list[_Store] = []
@@ -77,7 +82,7 @@ class _Function:
             case ast.withitem(value, target) if target:
                 self._assign([target], value)
             case ast.AugAssign(target, _, value):
-                self._assign([target], value, rebinds=False)
+                self._assign([target], ast.BinOp(target, ast.Add(), value), rebinds=False)
             case ast.Delete(targets):
                 self._assign(targets, ast.Constant(None), rebinds=False)
             case ast.Match(subject, cases):
@@ -97,7 +102,8 @@ class _Function:
                 self.sources.setdefault(target.id, set()).update(_variables(value))
             elif chain := _chain(target):
                 filed = isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Constant)
-                self._store(target.lineno, chain, [value, target], rebinds and not filed)
+                key = [target.slice] if isinstance(target, ast.Subscript) else []
+                self._store(target.lineno, chain, [value, *key], rebinds and not filed)
 
     def _call(self, call: ast.Call, function: ast.expr, arguments: list[ast.expr]) -> None:
         chains = [_chain(each) for each in arguments]
@@ -114,8 +120,9 @@ class _Function:
 
     def _store(self, line: int, chain: list[str], values: list[ast.expr], rebinds: bool = False) -> None:
         if chain:
-            made_from = _variables(*values) - {chain[0]}
-            self.stores.append(_Store(line, chain, made_from, rebinds))
+            made_from = _variables(*values) - ({chain[0]} & self._its_object)
+            adds_up = any(_chain(each) == chain for value in values for each in ast.walk(value))
+            self.stores.append(_Store(line, chain, made_from, rebinds, adds_up))
             self.sources.setdefault(chain[0], set()).update(() if chain[0] in ("self", "cls") else made_from)
 
 
@@ -129,13 +136,15 @@ def lines_writing(bodies: Sequence[CodeType], field: str) -> list[Line] | None:
             if field in through or _is_passed(field, through, function, functions):
                 given = _from_arguments(store.made_from, function, functions, set())
                 name = store.target[-1] if len(store.target) > 1 else field
-                found.append(Line((function.file, store.line), name, given, store.rebinds))
+                found.append(Line((function.file, store.line), name, given, store.rebinds, store.adds_up))
     return found or ([] if len(functions) == len(bodies) else None)
 
 
 def shown_line(site: Site) -> str | None:
     """What a line says. Strings other than plain names are left out, since one could be a secret."""
-    return _LONG_LITERAL.sub('"..."', linecache.getline(*site).strip())[:_LONGEST_CODE] or None
+    line = linecache.getline(*site).strip()
+    line = _LITERAL.sub(lambda string: string[0] if _PLAIN_NAME.fullmatch(string[2]) else '"..."', line)
+    return line.partition("#")[0].rstrip()[:_LONGEST_CODE] or None
 
 
 def _is_passed(field: str, through: set[str], function: _Function, functions: list[_Function]) -> bool:
@@ -174,7 +183,7 @@ def _reachable(names: Iterable[str], edges: dict[str, set[str]]) -> set[str]:
     return found
 
 
-def _chain(node: ast.expr) -> list[str]:
+def _chain(node: ast.AST) -> list[str]:
     """The names that lead to an object: `self.rows["new"][at]` gives self, rows and new."""
     match node:
         case ast.Name(name):

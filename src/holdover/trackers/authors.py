@@ -97,10 +97,14 @@ class Inspector:
             for text, name in zip(found.texts, found.names, strict=True)
             if text and hash(text) not in own and (not code.is_constant(text) or _was_given(writer, text))
         }
-        if found.keys or not writer.given.isdisjoint(map(hash, found.numbers)):
-            names.add(field)
-        lines = self.lines(writer, field) if names else None
-        return any(line.from_arguments and (line.name == field or line.name in names) for line in lines or ())
+        names.update([field] * bool(found.keys))
+        number = not writer.given.isdisjoint(map(hash, found.numbers))
+        lines = self.lines(writer, field) if names or number else None
+        return any(
+            line.name in names or (names and line.name == field) or (number and not line.adds_up)
+            for line in lines or ()
+            if line.from_arguments
+        )
 
 
 def _was_given(author: Author, text: str) -> bool:

@@ -1,0 +1,224 @@
+"""What the evidence is, and whose the state is by nature, give the severity."""
+
+import asyncio
+import collections
+import time
+import uuid
+
+import pytest
+from agent_framework import Agent, AgentMiddleware
+from offline import OfflineModel
+from support.flows import FIRST, SECOND, Step, chain
+
+import holdover
+
+
+def graded(watch):
+    return {(each.path, each.evidence, each.severity, each.lowered) for each in watch.findings + watch.notes}
+
+
+async def two_tenants(run):
+    for tenant, text in (("north", FIRST), ("south", SECOND)):
+        with holdover.scope(tenant=tenant):
+            await run(text)
+
+
+def count(step, text, ctx):
+    step.held["calls"] += 1
+
+
+def keep(step, text, ctx):
+    step.held["last"] = text
+
+
+@pytest.mark.parametrize(
+    ("action", "shared", "evidence", "severity"),
+    [
+        (count, False, "changed", "warning"),
+        (count, True, "changed", "note"),
+        (keep, False, "kept", "critical"),
+        (keep, True, "kept", "warning"),
+    ],
+)
+async def test_the_table(watch, action, shared, evidence, severity):
+    held = {"calls": 1} if action is count else {"last": ""}
+    flow = chain(Step(action, held=held if shared else dict(held)))
+    await two_tenants(flow.run)
+    assert graded(watch) == {("step.held", evidence, severity, None)}
+    assert watch.runs[-1].start == ("clean" if severity == "note" else "carried")
+
+
+async def exchange(name):
+    return uuid.uuid5(uuid.NAMESPACE_OID, name).hex
+
+
+class Shared(AgentMiddleware):
+    def __init__(self):
+        self.held = None
+
+    async def process(self, context, call_next):
+        await self.before(context, context.function_invocation_kwargs)
+        await call_next()
+
+
+class Counts(Shared):
+    async def before(self, context, given):
+        self.held = (self.held or 0) + given["page"]
+
+
+class Times(Shared):
+    async def before(self, context, given):
+        self.held = collections.deque([*(self.held or ()), time.time()], maxlen=10)
+
+
+class OwnToken(Shared):
+    async def before(self, context, given):
+        await self.refresh("https://service.example/.default")
+        headers = {"Authorization": self.held}
+        headers["X-User"] = given["who"]
+
+    async def refresh(self, audience):
+        self.held = await exchange(audience + uuid.uuid4().hex)
+
+
+class Limits(Shared):
+    async def before(self, context, given):
+        self.held = self.held or collections.defaultdict(list)
+        self.held[given["who"]].append(time.time())
+
+
+class Caches(Shared):
+    async def before(self, context, given):
+        self.held = {} if self.held is None else self.held
+        self.held[given["who"], context.messages[-1].text] = context.messages[-1].text
+
+
+class Mode(Shared):
+    async def before(self, context, given):
+        self.held = "fast" if self.held != "fast" else "slow"
+
+
+class UsersToken(Shared):
+    async def before(self, context, given):
+        await self.refresh(given["who"])
+
+    async def refresh(self, name):
+        if self.held is None:
+            token = await exchange(name)
+            self.held = f"Bearer {token}"
+
+
+class ShortName(Shared):
+    async def before(self, context, given):
+        vars(self).update(held=given["who"])
+
+
+class AccountNumber(Shared):
+    async def before(self, context, given):
+        self.held = given["account"]
+
+
+class WholePayload(Shared):
+    async def before(self, context, given):
+        self.held = dict(given["form"])
+
+
+async def serve_with(middleware):
+    agent = Agent(client=OfflineModel(), name="desk", middleware=[middleware])
+    for number, who in enumerate(("al", "bo", "cy"), 1):
+        given = {"who": who, "page": 1, "account": 40 + number, "mode": "fast", "form": {f"{who} field": who * 3}}
+        with holdover.scope(tenant=f"tenant {number}"):
+            await agent.run(FIRST if number == 1 else f"{SECOND} {number}", function_invocation_kwargs=given)
+
+
+@pytest.mark.parametrize("kind", [Times, OwnToken, Limits, Caches, Mode])
+async def test_what_a_correct_service_keeps_is_a_note(watch, kind):
+    await serve_with(kind())
+    assert watch.findings == []
+    assert {note.path for note in watch.notes} == {f"desk.{kind.__name__}.held"}
+    assert {run.start for run in watch.runs} == {"clean"}
+
+
+@pytest.mark.parametrize("kind", [UsersToken, ShortName, AccountNumber, WholePayload])
+async def test_what_is_made_from_a_tasks_arguments_is_kept_however_short(watch, kind):
+    await serve_with(kind())
+    assert {(each.path, each.evidence, each.severity) for each in watch.findings} == {
+        (f"desk.{kind.__name__}.held", "kept", "warning")
+    }
+
+
+async def test_a_sum_that_happens_to_equal_an_argument_is_only_changed(watch):
+    await serve_with(Counts())
+    assert (watch.findings, {note.evidence for note in watch.notes}) == ([], {"changed"})
+
+
+async def test_a_store_says_that_it_holds_data_and_is_noted_once(watch):
+    await serve_with(Caches())
+    assert [(note.evidence, note.lowered) for note in watch.notes] == [("kept", "store")]
+
+
+async def test_a_note_blocks_nothing(start_watching):
+    watch = start_watching('workflow."agent:desk" = { on_leak = "block", carries_forward = "nothing" }')
+    await serve_with(Limits())
+    assert ([run.outcome for run in watch.runs], watch.findings) == (["completed"] * 3, [])
+
+
+async def test_a_busy_service_with_a_limiter_and_a_counter_is_silent(watch):
+    stats, gate = {"requests": 0, "in_flight": 0}, asyncio.Semaphore(5)
+
+    class Meter(AgentMiddleware):
+        async def process(self, context, call_next):
+            async with gate:
+                stats["requests"] += 1
+                stats["in_flight"] += 1
+                await call_next()
+                stats["in_flight"] -= 1
+
+    agent = Agent(client=OfflineModel(), name="desk", middleware=[Meter(), Limits()])
+
+    async def ask(number):
+        with holdover.scope(tenant=f"tenant {number % 7}"):
+            given = {"who": f"user {number % 7}", "page": number}
+            await agent.run(f"Where is parcel {number}?", session=agent.create_session(), function_invocation_kwargs=given)
+
+    await asyncio.gather(*map(ask, range(120)))
+    assert (watch.findings, {run.start for run in watch.runs}) == ([], {"clean"})
+    assert 0 < len(watch.notes) < 6
+
+
+async def test_the_application_replaces_a_setting_of_a_reused_executor_while_a_handler_waits(watch):
+    waiting, replaced = asyncio.Event(), asyncio.Event()
+
+    async def convert(step, text, ctx):
+        waiting.set()
+        await replaced.wait()
+        return len(text) * step.rate
+
+    flow = chain(step := Step(convert, rate=1.0))
+    first = asyncio.ensure_future(flow.run(FIRST))
+    await waiting.wait()
+    step.rate = 1.1
+    replaced.set()
+    await first
+    await flow.run(SECOND)
+    assert graded(watch) == {("step.rate", "changed", "note", "no-writer")}
+
+
+async def test_every_owner_in_one_field_is_named(start_watching):
+    watch = start_watching("plain_scope = true")
+    flow = chain(Step(lambda step, text, _: step.seen.append(text), seen=[]))
+    for tenant, text in (("north", FIRST), ("south", SECOND), ("east", "hello")):
+        with holdover.scope(tenant=tenant):
+            await flow.run(text)
+    last = watch.findings[-1]
+    assert {side.tenant for side in (last.written, *last.also_written)} == {"north", "south"}
+
+
+async def test_the_line_that_wrote_is_named_without_its_strings(watch):
+    def note(step, text, ctx):
+        step.seen["last"] = "Key 0042: " + text
+
+    await two_tenants(chain(Step(note, seen={})).run)
+    (finding,) = watch.findings
+    assert finding.line.endswith(f"test_grades.py:{note.__code__.co_firstlineno + 1}")
+    assert finding.code == 'step.seen["last"] = "..." + text'
