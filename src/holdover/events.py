@@ -88,6 +88,7 @@ class PromptSent(Struct):
     credentials: Callable[[], Iterable[tuple[str, str]]]  # the path and the value of each that the call uses
     service: Callable[[], str | None]  # the base URL of the model service
     agent: str = ""
+    session: str | None = None
     form: str | None = None  # "declarative" if the framework's own engine made the prompt
     stored: Stored | None = None  # what the service's ids stand for, where their form does not say
 

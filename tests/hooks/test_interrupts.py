@@ -45,7 +45,9 @@ def handle():
 
 
 @pytest.mark.parametrize("error", [TimeoutError, ValueError, RuntimeError])
-@pytest.mark.parametrize("handler", [Limit, lambda error: functools.partial(time_is_up, error)], ids=["once", "partial"])
+@pytest.mark.parametrize(
+    "handler", [Limit, lambda error: functools.partial(time_is_up, error)], ids=["once", "partial"]
+)
 @pytest.mark.parametrize("call", [0, 2, 4])
 async def test_what_a_signal_handler_raises_reaches_the_program(watch, monkeypatch, handle, handler, error, call):
     handle(handler(error))

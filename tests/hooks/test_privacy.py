@@ -96,7 +96,9 @@ async def test_a_hash_of_an_address_is_not_taken_for_a_generated_id(watch, spell
     guessable = spell(hashlib.md5(b"someone@example.org").hexdigest())
     agent = Agent(client=OfflineModel(), default_options={"conversation_id": f"conv_{guessable}"})
     await agent.run("hello", session=AgentSession(session_id=guessable))
-    (shown,) = [span.attributes["holdover.state.session_ids"] for span in watch.spans if "holdover.run" in span.attributes]
+    (shown,) = [
+        span.attributes["holdover.state.session_ids"] for span in watch.spans if "holdover.run" in span.attributes
+    ]
     assert guessable not in f"{shown}{watch.records}"
 
 

@@ -14,17 +14,34 @@ from support.flows import FIRST, serve, writer
 from holdover.framework import schema
 from holdover.state import shapes
 
-CHANGERS = {"append", "extend", "insert", "add", "update", "setdefault", "pop", "clear", "remove", "discard", "put_nowait"}
+CHANGERS = {
+    "append",
+    "extend",
+    "insert",
+    "add",
+    "update",
+    "setdefault",
+    "pop",
+    "clear",
+    "remove",
+    "discard",
+    "put_nowait",
+}
 WATCHED = {*schema.SCHEMA, *schema.PRIVATE}
 
 
 def framework_classes():
     folders = [Path(agent_framework.__file__).parent, Path(agent_framework_orchestrations.__file__).parent]
-    files = [*folders[0].glob("_workflows/*.py"), *(folders[0] / f"_{name}.py" for name in ("agents", "tools", "sessions"))]
+    files = [
+        *folders[0].glob("_workflows/*.py"),
+        *(folders[0] / f"_{name}.py" for name in ("agents", "tools", "sessions")),
+    ]
     for file in [*files, *folders[1].glob("*.py")]:
         name = ".".join(file.relative_to(folders[0].parent).with_suffix("").parts)
         for node in ast.parse(file.read_text(encoding="utf-8")).body:
-            if isinstance(node, ast.ClassDef) and inspect.isclass(cls := getattr(importlib.import_module(name), node.name, None)):
+            if isinstance(node, ast.ClassDef) and inspect.isclass(
+                cls := getattr(importlib.import_module(name), node.name, None)
+            ):
                 yield cls, node
 
 
@@ -32,9 +49,8 @@ def changed_fields(definition):
     for method in definition.body:
         for node in ast.walk(method) if getattr(method, "name", "__init__") != "__init__" else ():
             match node:
-                case (
-                    ast.Attribute(ast.Name("self"), name, ast.Store())
-                    | ast.Subscript(ast.Attribute(ast.Name("self"), name), _, ast.Store() | ast.Del())
+                case ast.Attribute(ast.Name("self"), name, ast.Store()) | ast.Subscript(
+                    ast.Attribute(ast.Name("self"), name), _, ast.Store() | ast.Del()
                 ):
                     yield name
                 case ast.Call(ast.Attribute(ast.Attribute(ast.Name("self"), name), changer)) if changer in CHANGERS:

@@ -87,7 +87,9 @@ async def test_a_header_that_sticks_on_an_mcp_tool(watch, client):
     assert leaks(watch) == [("proxy.Connected._static_headers", "critical")]
 
 
-@pytest.mark.parametrize(("put", "second"), [(for_one_call, None), (on_the_client, "made-up-south"), (on_the_client, KEY)])
+@pytest.mark.parametrize(
+    ("put", "second"), [(for_one_call, None), (on_the_client, "made-up-south"), (on_the_client, KEY)]
+)
 async def test_each_task_with_its_own_key_is_silent(watch, client, put, second):
     await serve(Agent(client=client, name="proxy", middleware=[OwnKey(put)]), KEY, second)
     assert watch.findings == []

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import uuid
 
 import pytest
 from agent_framework import Agent, AgentSession, Content, ContextProvider, FileHistoryProvider, Message
@@ -43,7 +44,8 @@ def hostile():
 
 
 @pytest.mark.parametrize(
-    ("data", "reason"), [(lambda: ["word"] * 1_000_000, "long-text"), (lambda: (text for text in "ab"), "opaque"), (hostile, None)]
+    ("data", "reason"),
+    [(lambda: ["word"] * 1_000_000, "long-text"), (lambda: (text for text in "ab"), "opaque"), (hostile, None)],
 )
 async def test_what_is_too_much_or_cannot_be_read_is_counted(watch, data, reason):
     class Loads(ContextProvider):
@@ -65,11 +67,15 @@ def payroll(slip):
         """The caller's payslip."""
         return slip
 
-    model = OfflineModel(lambda prompt: "Here it is." if len(prompt) > 1 else Content.from_function_call("1", "payslip"))
+    model = OfflineModel(
+        lambda prompt: "Here it is." if len(prompt) > 1 else Content.from_function_call(uuid.uuid4().hex, "payslip")
+    )
     return Agent(client=model, name="payroll", tools=[payslip])
 
 
-@pytest.mark.parametrize(("settings", "paths"), [("", set()), ('private_sources = ["pay*"]', {"payroll.prompt.tool_result"})])
+@pytest.mark.parametrize(
+    ("settings", "paths"), [("", set()), ('private_sources = ["pay*"]', {"payroll.prompt.tool_result"})]
+)
 async def test_what_a_private_tool_returns_is_the_first_tasks(start_watching, settings, paths):
     watch = start_watching(settings)
     for tenant, text in (("north", FIRST), ("south", SECOND)):
@@ -85,10 +91,11 @@ async def test_what_a_public_provider_or_agent_says_is_nobodys(start_watching, s
         async def before_run(self, *, context, **_):
             context.extend_messages(self, [Message("user", [database.execute("select * from news").fetchone()[0]])])
 
-
     watch, database = start_watching(f'public_sources = ["{source}"]'), sqlite3.connect(":memory:")
     with holdover.scope(tenant="north"):
-        reply = await ask(FIRST, reply=f"{SECOND}, while the harbour office stays shut for the herring festival until Monday")
+        reply = await ask(
+            FIRST, reply=f"{SECOND}, while the harbour office stays shut for the herring festival until Monday"
+        )
     database.execute("create table news as select ?", (reply.text,))
     with holdover.scope(tenant="south"):
         await Agent(client=OfflineModel(), context_providers=[News("news")]).run("Any news?")

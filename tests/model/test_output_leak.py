@@ -104,7 +104,9 @@ def database():
 
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("split", [lambda text: [{"rows": [text]}], lambda text: [f"{word} " for word in text.split()]])
-async def test_a_workflows_output_is_stopped_and_the_workflow_can_be_used_again(start_watching, database, split, stream):
+async def test_a_workflows_output_is_stopped_and_the_workflow_can_be_used_again(
+    start_watching, database, split, stream
+):
     watch, received = start_watching(BLOCK), []
     await recent(database, split).run(FIRST)
     flow = recent(database, split)

@@ -179,7 +179,9 @@ async def test_a_busy_service_with_a_limiter_and_a_counter_is_silent(watch):
     async def ask(number):
         with holdover.scope(tenant=f"tenant {number % 7}"):
             given = {"who": f"user {number % 7}", "page": number}
-            await agent.run(f"Where is parcel {number}?", session=agent.create_session(), function_invocation_kwargs=given)
+            await agent.run(
+                f"Where is parcel {number}?", session=agent.create_session(), function_invocation_kwargs=given
+            )
 
     await asyncio.gather(*map(ask, range(120)))
     assert (watch.findings, {run.start for run in watch.runs}) == ([], {"clean"})

@@ -63,7 +63,10 @@ IN_PLACE = {
     "UserList subclass": (Inbox, lambda held, text: setattr(held, "owner", text)),
     "BytesIO": (io.BytesIO, lambda held, text: held.write(text.encode())),
     "bytearray": (bytearray, lambda held, text: held.extend(text.encode())),
-    "memoryview": (lambda: memoryview(bytearray(60)), lambda held, text: held.__setitem__(slice(60), text[:60].encode())),
+    "memoryview": (
+        lambda: memoryview(bytearray(60)),
+        lambda held, text: held.__setitem__(slice(60), text[:60].encode()),
+    ),
     "array of objects": (lambda: numpy.array(["a"], dtype=object), set_first),
     "array of strings": (lambda: numpy.array(["a"], dtype="U200"), set_first),
     "frame cell": (frame, set_cell),
@@ -72,7 +75,10 @@ IN_PLACE = {
     "series of objects": (lambda: series(dtype=object), set_first),
     "sorted list": (lambda: pytest.importorskip("sortedcontainers").SortedList(), lambda held, text: held.add(text)),
     "XML": (lambda: ElementTree.Element("log"), lambda held, text: held.append(ElementTree.Element("row", said=text))),
-    "message": (lambda: Message("system", ["Be brief."]), lambda held, text: held.additional_properties.update(last=text)),
+    "message": (
+        lambda: Message("system", ["Be brief."]),
+        lambda held, text: held.additional_properties.update(last=text),
+    ),
     "thread-local": (threading.local, lambda held, text: setattr(held, "last", text)),
     "context default": (lambda: contextvars.ContextVar("seen", default=[]), lambda held, text: held.get().append(text)),  # noqa: B039
 }
@@ -223,7 +229,8 @@ async def later_count(step, text, go):
 
 
 @pytest.mark.parametrize(
-    ("work", "fresh", "path"), [(later_note, False, "step.seen"), (later_note, True, "step.seen"), (later_count, False, "step.count")]
+    ("work", "fresh", "path"),
+    [(later_note, False, "step.seen"), (later_note, True, "step.seen"), (later_count, False, "step.count")],
 )
 async def test_what_a_background_task_writes_after_its_run(watch, work, fresh, path):
     go, started, seen = asyncio.Event(), [], []

@@ -81,7 +81,7 @@ def through_service(
         if state is None or task.includes(state.origin.stamp.task):
             return None
         origin = state.origin
-    elif any(task.includes(owner.task) for owner in known.owners) or (task.past_unknown and task.tenant is None):
+    elif task.past_unknown and task.tenant is None:  # the checkpoint may be that very task's
         return None
     else:
         state = _holding(candidates(), [], key)
@@ -105,5 +105,5 @@ def _origins(matches: list[Match]) -> tuple[Origin, ...]:
     return tuple(Origin(match.owner, match.speaker, tokens=estimated_tokens(match.characters)) for match in matches)
 
 
-def _score(matches: list[Match]) -> int:
-    return round(max(match.score for match in matches))
+def _score(matches: list[Match]) -> int | None:
+    return round(max(match.score for match in matches)) or None

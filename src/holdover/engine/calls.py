@@ -15,9 +15,9 @@ from holdover.engine.runs import Run
 from holdover.engine.sides import task_name
 from holdover.events import Caller, OutputSent, PromptSent, ReplyReceived
 from holdover.owners import Site, Stamp
-from holdover.prompts import Piece
+from holdover.prompts import Piece, Prompt
 from holdover.records import ServiceObject, Stored
-from holdover.state import code
+from holdover.state import code, source
 from holdover.state.pacing import Round
 from holdover.text import Match
 from holdover.trackers.service_ids import RESPONSE
@@ -31,40 +31,56 @@ class ModelCall(Struct):
     service: Callable[[], str | None]
     stored: Stored | None
     public: bool  # its agent is a public source
+    session: str | None = None  # its session's id, if the program chose that and the caller is named
     planner: Run | None = None  # the run, this one or one around it, that replans
     planned: replans.Call | None = None
 
 
 def prompt_sent(engine: Engine, run: Run, event: PromptSent) -> ModelCall:
     with engine.lock:
-        prompt, settings, task = event.prompt, engine.settings, run.info.task
-        call = ModelCall(run, event.executor, event.service, event.stored, _among(event.agent, settings.public_sources))
-        known = engine.service_ids.get(prompt.service_id)
-        if prompt.service_id:
-            candidates = partial(_candidates, engine, run, [])
-            engine.report(
-                run, filter(None, [flows.through_service(event, task, known, run.carried.inherited, candidates)])
-            )
-            if known is None:
-                engine.service_ids.add(prompt.service_id, run.info.stamp, event.executor, issued=False)
-                _note_stored(engine, call, prompt.service_id, issued=False)
+        public, task = _among(event.agent, engine.settings.public_sources), run.info.task
+        call = ModelCall(run, event.executor, event.service, event.stored, public)
+        if event.session and (task.tenant or task.user) and not engine.instances.is_generated(event.session):
+            call.session = event.session
+        service = _check_service(engine, call, event) if event.prompt.service_id else None
         if engine.credentials.any_brought:
             engine.report(run, flows.in_credentials(event, task, engine.credentials))
-        held = frozenset[int]().union(*(each.keys for each in run.carried.inherited))
-        owned = partial(_owned, engine) if settings.private_sources or settings.public_sources else None
-        if matches := run.text.prompt(prompt, partial(_literals, engine, run), held, owned):
+        if matches := _others_texts(engine, call, event.prompt):
             engine.report(run, flows.in_prompt(event, matches, partial(_candidates, engine, run, matches)))
-        inherited, form = (
-            bool(run.carried.inherited or run.verdict.permitted or matches),
-            event.form or run.info.instance.form,
+        inherited = bool(run.carried.inherited or run.verdict.permitted or matches)
+        form = event.form or run.info.instance.form
+        repeated = duplicate_history.check(
+            event.prompt, run.said, event.executor, form=form, inherited=inherited, shown=event.shown
         )
-        if repeated := duplicate_history.check(
-            prompt, run.said, event.executor, form=form, inherited=inherited, shown=event.shown
-        ):
+        if repeated:
             engine.report(run, [repeated])
-        own = known and any(task.includes(owner.task) for owner in known.owners)
-        _count(engine, call, event, (known.since, known.tokens) if known and own else None)
+        _count(engine, call, event, service)
         return call
+
+
+def _check_service(engine: Engine, call: ModelCall, event: PromptSent) -> tuple[float, int] | None:
+    """If the conversation that the call continues is the task's own, returns when it began, and its tokens."""
+    run, service_id = call.run, event.prompt.service_id or ""
+    known, task = engine.service_ids.get(service_id), run.info.task
+    if known and any(task.includes(owner.task) for owner in known.owners):
+        return known.since, known.tokens
+    if leak := flows.through_service(event, task, known, run.carried.inherited, partial(_candidates, engine, run, [])):
+        engine.report(run, [leak])
+    if known is None:
+        engine.service_ids.add(service_id, run.info.stamp, event.executor, issued=False)
+        _note_stored(engine, call, service_id, issued=False)
+    return None
+
+
+def _others_texts(engine: Engine, call: ModelCall, prompt: Prompt) -> list[Match]:
+    run, settings = call.run, engine.settings
+    held = frozenset[int]().union(*(each.keys for each in run.carried.inherited))
+    owned = partial(_owned, engine) if settings.private_sources or settings.public_sources else None
+    matches = run.text.prompt(prompt, partial(_literals, engine, run), held, owned, nearby=partial(_nearby, run))
+    for owner, turn in engine.histories.others_in(call.session, run.info.stamp, prompt) if call.session else ():
+        if not any(match.owner.task.includes(owner.task) for match in matches):
+            matches.append(Match(owner, None, 0, turn.characters, frozenset(), turn.at))
+    return matches
 
 
 def _count(engine: Engine, call: ModelCall, event: PromptSent, service: tuple[float, int] | None) -> None:
@@ -87,6 +103,8 @@ def reply_received(engine: Engine, call: ModelCall, event: ReplyReceived) -> Non
         run.text.replied(reply, prompt, call.executor, public=call.public)
         run.said.replied(reply, call.executor, prompt)
         run.author.give((*event.arguments, *(() if call.public else reply.texts), reply.service_id))
+        if call.session:
+            engine.histories.note(call.session, run.info.stamp, prompt, reply)
         if reply.service_id or prompt.service_id:
             for service_id in engine.service_ids.note_reply(prompt, reply, run.info.stamp, call.executor):
                 _note_stored(engine, call, service_id, issued=True)
@@ -149,6 +167,12 @@ def _literals(engine: Engine, run: Run) -> Iterator[str]:
         yield from (text for body in view.snapshot.code.bodies() for text in code.constants(body))
     for view in run.views.all:
         yield from run.views.constants(view, Round(engine.tables))
+
+
+def _nearby(run: Run) -> Iterator[str]:
+    """The strings in the modules that built and started the run."""
+    for file in {site[0] for site in (run.info.instance.built, run.info.stamp.site) if site}:
+        yield from source.literals_in(file)
 
 
 def _owned(engine: Engine, piece: Piece) -> bool | None:

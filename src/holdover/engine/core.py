@@ -22,6 +22,7 @@ from holdover.text import TextIndex
 from holdover.trackers.authors import Author, Inspector
 from holdover.trackers.checkpoints import Checkpoints
 from holdover.trackers.credentials import Credentials
+from holdover.trackers.histories import Histories
 from holdover.trackers.instances import Instance, Instances
 from holdover.trackers.said import Transcripts
 from holdover.trackers.service_ids import ServiceIds
@@ -58,6 +59,7 @@ class Engine:
         with self.lock:
             self.inspector.index = TextIndex(unlimited=self.tables.unlimited)
             self.transcripts, self.service_ids, self.credentials = Transcripts(), ServiceIds(), Credentials()
+            self.histories = Histories()
             self.policy.forget_notes()
 
     def _forget(self, node: Node) -> None:

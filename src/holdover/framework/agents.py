@@ -181,14 +181,16 @@ class _AgentRun:
 
     def _leave(self, *, lingers: bool = False) -> None:
         if self._here and (step := self._here.step):
-            self._here.watched.leave(step, StepLeft(lingers=lingers))
             self._here.step = None
+            self._here.watched.leave(step, StepLeft(lingers=lingers))
 
     def end(self, outcome: Outcome) -> None:
-        if self._here:
+        try:
             self._leave()
-            self._here.watched.end(outcome)
-        self._roots = []
+        finally:
+            if self._here:
+                self._here.watched.end(outcome)
+            self._roots = []
 
     def __del__(self) -> None:
         if self._here is not None and self._here.watched.run.outcome is None:

@@ -47,8 +47,8 @@ def _note_turn(here: Here, agent: Any, context: Any) -> bool:
     span, session, given = here.watched.span, context.get("session"), context.get("input_messages") or ()
     if span.span is None and span.outer is not None:
         span.attach(trace.get_current_span(), span.outer)
-    if session is not None:
-        here.watched.run.author.name([messages.session_id(session)])
+    here.session = None if session is None else messages.session_id(session)
+    here.watched.run.author.name([here.session])
     here.agent = weakref.ref(agent)
     # Input that another agent loaded from its history still says so.
     here.input_from = len(context["session_messages"]) - len(given) if messages.any_attributed(given) else None
@@ -91,6 +91,7 @@ def _check(here: Here, client: object, sent: Any, options: Any) -> tuple[ModelCa
         partial(credentials.of_call, client, agent, options),
         partial(credentials.service_of, client),
         getattr(agent, "name", None) or "",
+        here.session,
     )
     return calls.prompt_sent(here.watched.wiring.engine, run, event), event.prompt
 

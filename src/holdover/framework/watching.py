@@ -112,6 +112,7 @@ class Here(Struct, eq=False):
     watched: Watched
     step: Step | None = None
     agent: ref[Any] | None = None  # whose model call is being made
+    session: str | None = None  # the id of that agent's session
     input_from: int | None = None  # where the agent's input begins in its prompt, if the messages do not show it
 
 

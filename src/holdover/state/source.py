@@ -147,6 +147,12 @@ def shown_line(site: Site) -> str | None:
     return line.partition("#")[0].rstrip()[:_LONGEST_CODE] or None
 
 
+@lru_cache(maxsize=64)
+def literals_in(file: str) -> list[str]:
+    nodes = ast.walk(_parsed(file))
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
 def _is_passed(field: str, through: set[str], function: _Function, functions: list[_Function]) -> bool:
     """Whether the function changes a parameter that may be the field."""
     if through.isdisjoint(function.parameters):
@@ -226,18 +232,21 @@ def _read(body: CodeType) -> _Function | None:
     return _read_in(body.co_filename, body)  # code objects of different files can be equal
 
 
-@lru_cache(maxsize=4)
-def _definitions(file: str) -> dict[tuple[int, str], _Definition]:
+def _parsed(file: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):  # the program has had them from its own import
-            tree = ast.parse("".join(linecache.getlines(file)))
+            return ast.parse("".join(linecache.getlines(file)))
     except SyntaxError:
-        return {}
+        return ast.Module([], [])
+
+
+@lru_cache(maxsize=4)
+def _definitions(file: str) -> dict[tuple[int, str], _Definition]:
     return {
         (
             min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))),
             getattr(node, "name", "<lambda>"),
         ): node
-        for node in ast.walk(tree)
+        for node in ast.walk(_parsed(file))
         if isinstance(node, _Definition)
     }

@@ -81,9 +81,12 @@ class Instances:
     def session_made(self, session: str) -> None:
         self._sessions[hash(session)] = True
 
+    def is_generated(self, session: str) -> bool:
+        return self._sessions.get(hash(session)) is not None
+
     def shown_session(self, session: str) -> str:
         """Only an id that the framework made up is sure to say nothing: a hash of an address looks the same."""
-        return session if self._sessions.get(hash(session)) is not None else privacy.digest(session)
+        return session if self.is_generated(session) else privacy.digest(session)
 
     @staticmethod
     def requested(info: RunInfo, request: str) -> None:
