@@ -38,7 +38,7 @@ def test_every_owner_is_listed_and_blocked_attempts_apart(exposure):
         flow(side("east", "ann"), side("east", "ann"), severity="note"),
     ]
     assert rows(exposure(records, "--format", "csv"), "owner", "recipient", "blocked", "runs", "tokens", "last") == [
-        ("north", "east", "false", "2", "30", "1970-01-02T00:00:00Z"),
+        ("north", "east", "false", "2", "20", "1970-01-02T00:00:00Z"),
         ("south", "east", "false", "1", "7", "1970-01-01T00:01:00Z"),
         ("a", "east", "true", "1", "10", "1970-01-01T00:00:01Z"),
     ]

@@ -1,4 +1,5 @@
 import os
+import signal
 import stat
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.contracts import finding, reset, run, stored, write_journal
 
+from holdover import health
 from holdover.contract import recent
 from holdover.errors import ConfigError, HoldoverError
 from holdover.outputs.journal import Journal
@@ -265,3 +267,19 @@ def test_a_record_in_two_journals_comes_once_however_long_they_are(path, monkeyp
 def test_more_journals_than_can_be_open_at_once(tmp_path):
     records = [run(time=number) for number in range(250)]
     assert read(*(write_journal(tmp_path / f"{each.run}.jsonl", [each]) for each in records)) == (records, [])
+
+
+@pytest.mark.parametrize("call", ["os.fstat", "fcntl.lockf", "os.listdir"])
+def test_a_time_limit_of_the_programs_is_not_taken_for_a_fault_of_the_disk(path, monkeypatch, call):
+    def time_is_up(number, frame):
+        raise TimeoutError
+
+    journal = Journal(write_journal(path, [run()]), max_bytes=1)
+    before = signal.signal(signal.SIGUSR1, time_is_up)
+    try:
+        with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+            patch.setattr(call, lambda *_: signal.raise_signal(signal.SIGUSR1))
+            journal.write(run())
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert not health.errors

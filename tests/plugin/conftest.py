@@ -35,6 +35,23 @@ def run(workflow, *texts):
             await workflow.run(text)
     asyncio.run(each())
 
+CALLS = [0]
+
+class Tallying(Executor):
+    @handler
+    async def count(self, text: str, ctx: WorkflowContext):
+        CALLS[0] += 1
+
+def note():
+    for text in (ORDER, TRAINS):
+        run(WorkflowBuilder(start_executor=Tallying("tallying")).build(), text)
+
+def skip_some():
+    counter = Counter()
+    for _ in range(5000):
+        counter.seen = [counter.seen]
+    run(WorkflowBuilder(start_executor=counter).build(), ORDER)
+
 def leak(make=build):
     run(make(), ORDER, TRAINS)
 """

@@ -68,7 +68,7 @@ def test_knows_the_line_in_conftest_that_built_a_session_workflow(suite, pyteste
     """)
     result = suite("@pytest.mark.parametrize('n', 'ab')\ndef test_it(workflow, n): run(workflow, n)", "--holdover")
     result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["  written *test_it[[]a[]]", "  cause *built at conftest.py:3 *"])
+    result.stdout.fnmatch_lines(["  written *test_it[[]a[]]*", "  cause *built at conftest.py:3 *"])
 
 
 def test_texts_and_service_ids_that_tests_share_are_no_leak(suite):
@@ -309,6 +309,38 @@ def test_the_baseline_passes_known_leaks_and_fails_new_ones(suite, pytester, opt
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["*perhaps cured: carried-state at counter.old*", "*1 known from the baseline*"])
     result.stdout.no_fnmatch_line("*counter.seen*")
+
+
+def test_a_note_fails_no_test_and_is_apart_in_the_fixture(suite):
+    result = suite(
+        """
+        def test_noted(): note()
+        def test_reads(holdover_findings):
+            note()
+            assert holdover_findings == []
+            assert holdover_findings.expect(path="*CALLS") in holdover_findings.notes
+            with pytest.raises(pytest.fail.Exception, match="and the notes"):
+                holdover_findings.expect("carried-state")
+        """,
+        "--holdover",
+    )
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["holdover: 4 runs, no leaks, * note*"])
+
+
+@pytest.mark.parametrize("options", [[], ["-n2"]])
+def test_state_that_cannot_be_read_does_not_pass_unless_a_marker_waives_it(suite, options):
+    source = """
+        def test_skips(): skip_some()
+        @pytest.mark.holdover_allow("counter.seen")
+        def test_waived(): skip_some()
+    """
+    result = suite(source, "--holdover", *options, own_process=bool(options))
+    result.assert_outcomes(passed=2)
+    assert result.ret == 67
+    result.stdout.fnmatch_lines(
+        ["not checked: counter.seen*deeply*", "tests not fully checked: test_it.py::test_skips"]
+    )
 
 
 def test_a_table_that_matched_nothing_is_named(suite, pytester):

@@ -14,7 +14,7 @@ _NOT_ABOUT_A_PATH = ("framework", "error", "store")
 
 def can_be_excused(finding: Finding) -> bool:
     """Neither an exception nor a baseline covers data that reached the wrong person."""
-    return not (finding.kind in FLOWS and finding.severity == "critical")
+    return finding.severity != "critical" or not (finding.kind in FLOWS or finding.evidence == "flowed")
 
 
 def can_be_waived(skipped: Unchecked) -> bool:

@@ -43,7 +43,7 @@ class Exposure:
         self._names = {privacy.digest(name): name for name in names}
         self._known = set(self._names.values())
         self._parties: dict[Party, Party] = {}
-        self._counted = Seen()  # each route's runs
+        self._counted = Seen()  # each route's runs, and the owner's tasks in each
         self._keys: set[str] = set()
         self._older = self._in_state = 0
 
@@ -67,8 +67,11 @@ class Exposure:
             route = Route(finding.blocked, owner, recipient, finding.kind, finding.workflow, finding.path)
             total = self.routes.setdefault(route, Total(finding.time, finding.time))
             total.first, total.last = min(total.first, finding.time), max(total.last, finding.time)
-            total.runs += self._counted.is_new(hash((route, finding.inherited.run)))
-            total.tokens += side.tokens if side else 0
+            run = hash((route, finding.inherited.run))
+            total.runs += self._counted.is_new(run)
+            # A run's finding is made again when it meets a further owner, and names the earlier ones too.
+            if side and self._counted.is_new(hash((run, side.run))):
+                total.tokens += side.tokens
 
     def _party(self, side: Side) -> Party:
         tenant, user = self._name(side.tenant), self._name(side.user)

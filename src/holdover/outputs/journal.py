@@ -52,6 +52,7 @@ class Journal:
             if self.path.is_file():
                 self.path = self.path.resolve()  # rotate the file itself, not a link to it
         except (OSError, ValueError) as error:
+            health.raise_if_from_signal(error)
             cause = error.strerror if isinstance(error, OSError) else error
             raise ConfigError(f"cannot write the journal {path}: {cause}") from None
         if head[:1] not in (b"", b"{"):
@@ -67,6 +68,7 @@ class Journal:
                 while not self._append(line):
                     pass
         except OSError as error:
+            health.raise_if_from_signal(error)
             health.failed("journal", f"cannot write the journal {self.path}: {error.strerror}")
 
     def close(self) -> None:
@@ -104,7 +106,8 @@ class Journal:
                     self._patience = 0  # the holder may be suspended: do not make every record wait for it
                     return False
                 time.sleep(0.0002)
-            except OSError:
+            except OSError as error:
+                health.raise_if_from_signal(error)
                 health.warn_once(f"the journal {self.path} cannot be locked, so it will not be rotated")
                 return False
             else:
@@ -117,6 +120,7 @@ class Journal:
                 if os.path.samestat(full, self.path.stat()):  # otherwise another process has just rotated it
                     self.path.rename(f"{self.path}.{max(rotated(self.path), default=0) + 1}")
         except OSError as error:
+            health.raise_if_from_signal(error)
             health.failed("journal", f"cannot rotate the journal {self.path}, so it grows: {error.strerror}")
             return False
         return True
