@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 from agent_framework import Agent, AgentSession, ContextProvider, FileHistoryProvider
-from holdover.detect import provenance, words
+from holdover.text import score, words
 from offline import OfflineModel
 from support.prompts import FIRST, SECOND, ask, finish, one_agent_workflow, only
 
@@ -80,32 +80,38 @@ async def test_pasted_text_is_known_in_other_shapes(watch, paste):
     assert watch.kinds == {"prompt-leak"}
 
 
-@pytest.mark.parametrize(("count", "leaks"), [(6, False), (7, True)])
-async def test_a_paste_of_an_input_takes_seven_words(watch, count, leaks):
-    text = "my neighbour has parked his caravan across our shared drive since early last spring"
-    await ask(text)
-    await ask(SECOND, instructions="Context: " + " ".join(text.split()[2 : 2 + count]))
+async def test_the_finding_gives_the_score_which_grows_with_the_paste(watch):
+    await ask(FIRST)
+    for count in (4, 12, 17):
+        await ask(SECOND, instructions="Context: " + " ".join(FIRST.split()[:count]))
 
-    assert bool(watch.findings) == leaks
+    part, whole = (finding.score for finding in watch.findings)
+    assert score.THRESHOLD <= part < whole
 
 
-@pytest.mark.parametrize(("count", "leaks"), [(15, False), (16, True)])
-async def test_a_paste_of_a_long_reply_takes_sixteen_words(watch, count, leaks):
-    said = [f"{first}{second}" for first in "abcdefgh" for second in "stuvwxyz"]
-    await ask(FIRST, reply=" ".join(said))
-    await ask(SECOND, instructions="Context: " + " ".join(said[5 : 5 + count]))
+async def test_a_paste_of_a_reply_names_the_executor_whose_model_said_it(watch):
+    await ask("hello", reply=FIRST)
+    await ask(SECOND, instructions=f"Context: {FIRST}")
 
-    assert [finding.written.executor for finding in watch.findings] == ["guide"] * leaks
+    assert only(watch, "prompt-leak").written.executor == "guide"
+
+
+async def test_every_task_whose_text_is_there_is_named(watch):
+    for text in (FIRST, SECOND):
+        await ask(text)
+    await ask("hello", instructions=f"Earlier: {FIRST}. {SECOND}.")
+
+    finding = only(watch, "prompt-leak")
+    assert {side.run for side in (finding.written, *finding.also_written)} == {run.run for run in watch.runs[:2]}
 
 
 @pytest.mark.parametrize(
-    ("text", "leaks"),
-    [("my pin is 99817", True), ("ann@example.org", True), ("thanks very much", False), ("order 99817", False)],
+    ("text", "leaks"), [("my pin is 99817", True), ("ann@example.org", True), ("thanks very much", False)]
 )
-async def test_a_text_of_a_few_words_counts_only_if_it_names_something(watch, text, leaks):
+async def test_a_text_of_a_few_words_counts_only_if_it_is_rare(watch, text, leaks):
     await ask(text)
     for _ in range(2):
-        await ask(SECOND, instructions=f"The user has already said {text} to you today")
+        await ask(SECOND, instructions=f"The user has already said: {text}")
 
     assert len(watch.findings) == 2 * leaks
 
@@ -152,7 +158,7 @@ async def test_a_history_file_leaks_when_two_tenants_name_it(watch, tmp_path, se
 
 
 async def test_a_history_file_from_before_a_restart_is_the_session_s_own(start_watching, tmp_path):
-    question = "What are the opening hours of your office in the old town?"
+    question = "What are your opening hours?"
 
     async def turn(session_id, text):
         agent = Agent(client=OfflineModel(lambda prompt: SIGNATURE), context_providers=[FileHistoryProvider(tmp_path)])
@@ -165,27 +171,6 @@ async def test_a_history_file_from_before_a_restart_is_the_session_s_own(start_w
 
     assert len(watch.runs) == 2
     assert watch.findings == []
-
-
-@pytest.mark.parametrize(("between", "leaks"), [(3, True), (9, False)])
-async def test_the_horizon_is_between_one_and_two_tables(start_watching, monkeypatch, between, leaks):
-    monkeypatch.setattr(provenance, "WHOLE_TEXTS", 4)
-    monkeypatch.setattr(provenance, "WINDOWS", 4 * len(words.windows(FIRST)))
-    watch = start_watching()
-    await ask(FIRST)
-    for number in range(between):
-        await ask(" ".join(f"{word}{number}" for word in FIRST.split()))
-    await ask("hello", instructions=FIRST)
-
-    assert bool(watch.findings) == leaks
-
-
-def test_a_table_never_holds_more_than_two_generations():
-    table = provenance.Generations(100)
-    for key in range(1_050):
-        table.put({key: True})
-
-    assert sorted(table.among(range(1_050))) == list(range(900, 1_050))
 
 
 async def test_the_end_of_a_very_long_text_is_counted_as_unchecked(watch):

@@ -15,6 +15,7 @@ class Own:
 
     def __init__(self, stamp: Stamp, ledger: Ledger) -> None:
         self.stamp, self.ledger = stamp, ledger
+        self.met_before = bool(ledger.origins)  # this process has served the task already
         self.texts: dict[int, bytes] = {}  # the ids of their words, by hash()
         self.brought: list[Origin] = []  # the latest input
         self.asked: set[int] = set()  # the seeds of its last text

@@ -1,7 +1,7 @@
 """The one score: how many bits of evidence there are that some words came from another task."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from math import inf
 
 from msgspec import Struct
@@ -132,7 +132,7 @@ def matches(found: Sequence[Clue]) -> list[tuple[Match, list[Clue]]]:
         texts = {None if clue.span.loose_ends else ids: clue for ids, clue in each_once.items()}
         further = sum(max(clue.bits - FURTHER_TEXT, 0) for clue in texts.values() if clue is not best)
         if (score := best.bits + best.prior + further) >= THRESHOLD:
-            characters = sum(len(b" ".join(clue.words).decode()) for clue in theirs)
+            characters = sum(len(b" ".join(compress(clue.words, clue.counted)).decode()) for clue in theirs)
             origins = frozenset(clue.span.origin.key for clue in theirs)
             over.append((Match(best.owner, best.span.origin.speaker, score, characters, origins, best.at), theirs))
     return over

@@ -18,6 +18,7 @@ class Search:
     def __init__(self, tables: Tables, own: Own, shown: list[Shown], held: Collection[int] = ()) -> None:
         self._tables, self._own, self._held = tables, own, held
         self._shown = {each.at: each for each in shown}
+        self._past = [each for each in shown if each.is_past]
         self.page = Page(tables, shown)
         self.striking: Counter[int] = Counter()  # for each source, the matches that are enough but for its prior
         self.leaked: list[Clue] = []
@@ -102,14 +103,14 @@ class Search:
     @cached_property
     def _may_have_asked(self) -> bool:
         """Whether the history has a question that this task may have put to the model in another process."""
-        asked = (each.is_past and each.piece.role == "user" for each in self.page.shown)
-        return self._own.stamp.task.has_past and any(asked)
+        return self._own.stamp.task.has_past and any(each.piece.role == "user" for each in self._past)
 
     def _has_unseen_past(self, origin: Origin) -> bool:
-        """Whether the history has messages that neither this task nor the origin's was seen to say."""
-        task = self._own.stamp.task
-        unseen = (each.is_past and hash(each.text) not in origin.ledger.origins for each in self.page.shown)
-        return task.past_unknown or (task.has_past and any(unseen))
+        """Whether the history has a turn from before this process met the task, or a message of unknown origin."""
+        task, past = self._own.stamp.task, self._past
+        earlier_turn = not self._own.met_before and any(each.piece.role == "assistant" for each in past)
+        unseen = earlier_turn or any(hash(each.text) not in origin.ledger.origins for each in past)
+        return task.past_unknown or (task.has_past and unseen)
 
     def _recalls(self, source: int) -> bool:
         """Whether the source shows this run its own input too, as one does that saves before it recalls."""
