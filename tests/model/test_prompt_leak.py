@@ -3,11 +3,11 @@ import textwrap
 
 import pytest
 from agent_framework import Agent, AgentSession, ContextProvider, FileHistoryProvider
-from holdover.text import score, words
 from offline import OfflineModel
 from support.prompts import FIRST, SECOND, ask, finish, one_agent_workflow, only
 
 import holdover
+from holdover.text import score, words
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is experimental")
 
