@@ -61,7 +61,6 @@ class Runtime:
         self._wiring.end_dropped()
 
     def _start(self) -> None:
-        self.engine.nodes.start()
         patches.install(self._wiring)
         atexit.register(self._wiring.end_all)
 

@@ -17,8 +17,9 @@ from msgspec import Struct
 from holdover.owners import Site
 
 _MOST_LOOSE = 4096
+_LEASES_TO_A_SWEEP = 16
 # Without the GIL there are no generations: every collection is a full one, and is reported as generation 0.
-_OLD_GENERATION = 0 if "t" in getattr(sys, "abiflags", "") else 1
+_FULL_COLLECTION = 0 if "t" in getattr(sys, "abiflags", "") else 2
 
 
 class Node(Struct, eq=False, weakref=True):
@@ -38,6 +39,7 @@ class Node(Struct, eq=False, weakref=True):
     pin: object = None
     witness: weakref.ref[object] | None = None  # something that it held, when it is known by address only
     leases: int = 0
+    lasting: bool = False  # it has outlived a sweep
 
 
 class Nodes:
@@ -48,12 +50,10 @@ class Nodes:
         self.loose: dict[int, Node] = {}
         # Filled by a callback in C: one in Python would swallow what a signal handler raises during it.
         self._dead: list[weakref.ref[object]] = []
-
-    def start(self) -> None:
-        gc.callbacks.append(self._sweep)
+        self._leases_ended = 0
 
     def stop(self) -> None:
-        gc.callbacks.remove(self._sweep)
+        self.sweep_with_collector(False)
         for node in list(self.loose.values()):
             self._drop(node)
 
@@ -113,11 +113,32 @@ class Nodes:
         node.pin = None
         self._on_forget(node)
 
-    def _sweep(self, phase: str, info: dict[str, int]) -> None:
-        """Lets go of pinned data whenever the collector lets go of its owners."""
-        if self.loose and phase == "stop" and info["generation"] >= _OLD_GENERATION:
-            for node in list(self.loose.values()):
-                if node.pin is not None and not node.leases and _references(node) <= _ONLY_PINNED:
+    def lease_ended(self, *, left_new_pins: bool) -> None:
+        self._leases_ended += 1
+        if not self._leases_ended % _LEASES_TO_A_SWEEP:
+            self._sweep()
+        if left_new_pins:  # there may be no next lease
+            self.sweep_with_collector(True)
+
+    def sweep_with_collector(self, wanted: bool) -> None:
+        """It is on as little as possible: the collector swallows what a signal handler raises in its callbacks."""
+        if wanted and self._collected not in gc.callbacks:
+            gc.callbacks.append(self._collected)
+        elif not wanted and self._collected in gc.callbacks:
+            with suppress(ValueError):  # a collection has just taken it out
+                gc.callbacks.remove(self._collected)
+
+    def _collected(self, phase: str, info: dict[str, int]) -> None:
+        if phase == "stop" and info["generation"] >= _FULL_COLLECTION:
+            self._sweep()
+            self.sweep_with_collector(gc.callbacks[-1] != self._collected)  # or the one after it would be skipped
+
+    def _sweep(self) -> None:
+        """Lets go of pinned data that nothing else refers to."""
+        for node in list(self.loose.values()):
+            if node.pin is not None and not node.leases:
+                node.lasting = True
+                if _references(node) <= _ONLY_PINNED:
                     self._drop(node)
 
 
@@ -133,6 +154,7 @@ class Lease:
     def __init__(self, nodes: Nodes, pins: Pins) -> None:
         self._nodes, self._pins = nodes, weakref.ref(pins)
         self._taken: set[Node] = set()
+        nodes.sweep_with_collector(False)
 
     def take(self, nodes: Iterable[Node]) -> None:
         pins = self._pins()
@@ -146,13 +168,15 @@ class Lease:
                 node.pin = None
 
     def release(self) -> None:
-        pins = self._pins() or Pins()
+        pins, left_new_pins = self._pins() or Pins(), False
         while self._taken:
             node = self._taken.pop()
             node.leases -= 1
             if not node.leases:
                 self._nodes.retire(node, pins.get(node))
+                left_new_pins |= node.pin is not None and not node.lasting
         pins.clear()
+        self._nodes.lease_ended(left_new_pins=left_new_pins)
 
 
 def _still_holds(obj: object, item: object) -> bool:
