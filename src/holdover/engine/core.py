@@ -42,7 +42,7 @@ class Engine:
         self.policy = Policy(settings, cure)
         self.label: str | None = None  # put on the runs that start from now on; the pytest plugin names the test
         self.live: dict[Run, None] = {}
-        self.steps: dict[Step, None] = {}
+        self.steps: dict[Step, None] = {}  # those that have outlived their runs
         self.nodes = Nodes(self._forget)
         self.tables = Tables()
         self.instances = Instances(settings)
@@ -175,7 +175,7 @@ class Engine:
     def stragglers(self, instance: Instance) -> list[Step]:
         """Handlers that have outlived their run on this workflow."""
         with self.lock:
-            return [step for step in self.steps if step.run.outcome and step.run.info.instance is instance]
+            return [step for step in self.steps if step.running and step.run.info.instance is instance]
 
     def _still_running(self, run: Run) -> Iterable[Evidence]:
         """Older releases let a failed run's other handlers go on, and what they send lands in the next run."""
@@ -235,7 +235,7 @@ class Engine:
             if event.fingerprinted:
                 step.fingerprint = first.fingerprint
                 step.sessions = list(map(self.instances.shown_session, first.snapshot.sessions))
-            self.steps[step] = None
+            run.steps[step] = None
             for history in histories:
                 history.under_way[activity] = None
             return step
@@ -265,11 +265,15 @@ class Engine:
                     if event.was_reset:
                         self.check_participant(run, view, written)
             finally:
-                self.steps.pop(step, None)
-                for history in step.histories:
-                    history.under_way.pop(activity, None)
+                self._close(step)
                 if run.outcome:  # the handler outlived its run
                     run.views.lease.release()
+
+    def _close(self, step: Step) -> None:
+        self.steps.pop(step, None)
+        step.run.steps.pop(step, None)
+        for history in step.histories:
+            history.under_way.pop(step.activity, None)
 
     def _note_own_write(self, step: Step, root: Root, now: Round) -> None:
         writer = Activity(step.run.author, step.activity.executor, witnessed=True)
@@ -303,6 +307,10 @@ class Engine:
                 run.text.close()
             finally:
                 self.live.pop(run, None)
+                for step in list(run.steps):
+                    self.steps[step] = None
+                    if not step.running:  # an interrupt came between entering it and calling its handler
+                        self._close(step)
                 run.author.live, instance = False, run.info.instance
                 if instance.last is run.info.stamp:
                     instance.outcome = outcome

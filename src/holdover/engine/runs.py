@@ -50,6 +50,7 @@ class Run(Struct, eq=False):
     faults: int  # how often holdover had failed when it began
     restores: Saved | None
     start: Start | None = None
+    steps: "dict[Step, None]" = {}
     model_calls: int = 0
     outcome: Outcome | None = None
 
@@ -126,6 +127,7 @@ class Step(Struct, eq=False):
     fingerprint: Fingerprint | None = None
     sessions: Sequence[str] = ()
     changed: dict[str, None] = {}
+    running: bool = False
 
     @property
     def contended(self) -> bool:

@@ -22,6 +22,7 @@ def stepping(here: Here, work: Awaitable[Any]) -> Generator[Any, Any, Any]:
     stopped, watched, step = None, here.watched, here.step
     assert step
     try:
+        step.running = True
         while True:
             token = current.set(here)
             try:
@@ -52,6 +53,7 @@ def stepping(here: Here, work: Awaitable[Any]) -> Generator[Any, Any, Any]:
                     stopped, value, resume = blocked, asyncio.CancelledError(), steps.throw
             step.activity.watched = False
     finally:
+        step.running = False
         value = waited = None  # an exception here would make a cycle with its own traceback
 
 
