@@ -25,7 +25,8 @@ Kind = Literal[
 Severity = Literal["note", "warning", "critical"]
 # Another task's data reached a model, an output or a credential; is in state; or only its write is.
 Grade = Literal["flowed", "kept", "changed"]
-Lowered = Literal["store", "loaded-once", "not-named", "no-writer", "same-user"]  # why a finding is only a note
+# Why a finding is only a note.
+Lowered = Literal["store", "loaded-once", "not-named", "no-writer", "same-user", "log"]
 Reason = Literal[
     "deferred",  # a large collection, which is read in rotation
     "changing",  # another thread was writing to it

@@ -186,7 +186,7 @@ async def test_a_module_that_a_handler_imports(watch, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(sys.modules, "shared_notes", __import__("shared_notes"))
     await serve(lambda: chain(Step(note)))
-    assert watch.paths == {"step.action.globals.NOTES"}
+    assert {note.path for note in watch.notes} == {"step.action.globals.NOTES"}
 
 
 async def test_a_method_named_get_response_does_not_make_a_model_client(watch):
@@ -237,4 +237,23 @@ async def test_an_attribute_of_a_function(watch):
 
     note.seen = []
     await serve(lambda: chain(Step(note)))
-    assert watch.paths == {"step.action.note.seen"}
+    assert {note.path for note in watch.notes} == {"step.action.note.seen"}
+
+
+AUDIT = []
+
+
+def add_to_the_log(step, text, ctx):
+    AUDIT.append(text)
+
+
+def add_and_read_the_log(step, text, ctx):
+    AUDIT.append(text)
+    return len(AUDIT)
+
+
+@pytest.mark.parametrize(("action", "lowered"), [(add_to_the_log, "log"), (add_and_read_the_log, None)])
+async def test_a_global_that_is_only_added_to_is_a_note(watch, action, lowered):
+    AUDIT.clear()
+    await serve(lambda: chain(Step(action)))
+    assert [(each.evidence, each.lowered) for each in watch.findings + watch.notes] == [("kept", lowered)]

@@ -1,6 +1,7 @@
 """carried-state: a run can reach what another task wrote."""
 
 from collections.abc import Iterable, Iterator
+from types import CodeType
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from holdover.checks.evidence import Cause, Evidence, Origin
 from holdover.owners import Site, Stamp
 from holdover.prompts import estimated_tokens
 from holdover.records import Grade, Lowered
-from holdover.state import code, digest
+from holdover.state import code, digest, source
 from holdover.state.contents import Contents, contents, describe
 from holdover.trackers.authors import Author, Holding, Inspector
 from holdover.trackers.instances import RunInfo
@@ -118,6 +119,8 @@ class CarriedState:
         """A guess at why this is no leak. It makes a note of the finding, and never erases it."""
         write = state.write
         if holds_data:
+            if state.place.route == "global" and source.only_adds_to(self._bodies(), write.field):
+                return "log"
             return None if state.private or self._is_named(view, state.path) else "not-named"
         if found.store:
             return "store"
@@ -140,9 +143,12 @@ class CarriedState:
             if place.plain_object
             and (name := path[len(place.path) + 1 :].partition(".")[0]) in (place.node.digests or ())
         } - {""}
-        for body in (body for each in self._me.code for body in each.bodies()) if unnamed else ():
+        for body in self._bodies() if unnamed else ():
             unnamed -= code.names(body).used.union(code.constants(body))
         return not unnamed
+
+    def _bodies(self) -> list[CodeType]:
+        return [body for each in self._me.code for body in each.bodies()]
 
     def _stores_data(self, state: Written, others: list[Author]) -> bool:
         write = state.write

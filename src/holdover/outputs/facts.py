@@ -31,6 +31,7 @@ _EVIDENCE: dict[Grade, str] = {
 _ONLY_A_NOTE: dict[Lowered | None, str] = {
     "store": "a cache or table that is shared on purpose, and judged by what comes out of it",
     "loaded-once": "it was filled once, and holds no task's data",
+    "log": "this run's code only adds to it",
     "not-named": "no code of this run names it",
     "no-writer": "no line of the other task's code was seen to write it",
     "same-user": "both tasks are the same user's",

@@ -13,6 +13,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from holdover.owners import Site
+from holdover.state import code
 
 _CHANGES = re.compile(
     r"(append|extend|insert|add|update|set|put|push|write|pop|remove|discard|clear|sort|reverse|fill|resize|rotate)"
@@ -68,6 +69,9 @@ class _Function:
         self.calls: list[_Call] = []
         nodes = list(ast.walk(definition))
         self._outer = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+        logs = {_added_to(node) for node in nodes}
+        named = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and node not in logs)
+        self.reads = {node.id if isinstance(node, ast.Name) else node.attr for node in named}
         for node in nodes:
             self._read(node)
 
@@ -140,6 +144,12 @@ def lines_writing(bodies: Sequence[CodeType], field: str) -> list[Line] | None:
     return found or ([] if len(functions) == len(bodies) else None)
 
 
+def only_adds_to(bodies: Sequence[CodeType], name: str) -> bool:
+    """Whether this code does nothing with a variable but add to it, as it would to a log."""
+    users = [_read(body) for body in bodies if name in code.names(body).used]
+    return bool(users) and all(function and name not in function.reads for function in users)
+
+
 def shown_line(site: Site) -> str | None:
     """What a line says. Strings other than plain names are left out, since one could be a secret."""
     line = linecache.getline(*site).strip()
@@ -205,6 +215,13 @@ def _chain(node: ast.AST) -> list[str]:
         case ast.Call(ast.Name(name), arguments):
             return _chain(arguments[0]) if name in (*_GIVES_A_PART, "type") and arguments else [name] * (not arguments)
     return []
+
+
+def _added_to(node: ast.AST) -> ast.expr | None:
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(value, "append" | "extend" | "add"))):
+            return value
+    return None
 
 
 def _constant(node: ast.expr) -> list[str]:
