@@ -17,7 +17,8 @@ TOOLS = [
 ]
 # The tests that exercise the framework. The others do not depend on its release.
 TESTS = [
-    f"tests/{name}" for name in ("state", "runs", "hooks", "enforcement", "model", "cases", "check", "plugin", "cli")
+    f"tests/{name}"
+    for name in ("state", "runs", "hosts", "hooks", "enforcement", "model", "cases", "check", "plugin", "cli")
 ]
 NEWEST = ["agent-framework-orchestrations", "agent-framework-openai", "agent-framework-declarative"]
 RELEASES = {
@@ -28,6 +29,13 @@ RELEASES = {
     # Some of its parts are pre-releases; httpx's is not one that they work with.
     "full-package": ["--prerelease=allow", "agent-framework>=1.23", "httpx<1"],
 }
+# They hold OpenTelemetry and wrapt back, so they have an environment of their own.
+HOSTS = [
+    *(f"agent-framework-{name}" for name in ("a2a", "ag-ui", "devui", "durabletask", "hosting", "orchestrations")),
+    # Later releases move the servers to packages that need an unreleased azure-ai-agentserver-core.
+    "agent-framework-foundry-hosting<1.0.0rc1",
+    "ipython",
+]
 
 
 def run_tests(session, *packages):
@@ -40,6 +48,13 @@ def oldest(session):
     """Each dependency at its declared lower bound."""
     session.install("--resolution", "lowest-direct", "-e", ".[demo]")
     run_tests(session, "agent-framework-openai==1.13.0")
+
+
+@nox.session(python="3.11")
+def hosts(session):
+    """Each host with its real package."""
+    session.install("-e", ".", *TOOLS, *HOSTS)
+    session.run("pytest", "-q", *(session.posargs or ["tests/hosts/servers"]))
 
 
 @nox.session(python=["3.11", "3.12", "3.13"])

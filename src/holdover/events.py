@@ -21,7 +21,11 @@ class Caller(Struct, frozen=True, gc=False):
     tenant: str | None = None
     user: str | None = None
     conversation: str | None = None
-    unverified: tuple[str, ...] = ()  # which of these came from baggage
+    unverified: tuple[str, ...] = ()  # which of these a client may have made up, as it can with baggage
+    tenant_assumed: bool = False  # it is only the id that a provider was built with
+    host: str | None = None  # the kind of server or worker that is serving the caller
+    principal: str | None = None  # whom that host takes the caller for
+    single_user: bool = False  # that host serves nobody else
 
 
 class Call(Struct):
@@ -38,6 +42,8 @@ class Call(Struct):
     resumes: bool = False
     answers: tuple[str, ...] = ()  # the ids of the requests that it answers
     checkpoint: str | None = None
+    wipes: str | None = None  # the path of state that the framework replaces as this input arrives
+    loose: bool = False  # nothing says where its task begins and ends
 
 
 class Root(NamedTuple):
@@ -56,7 +62,7 @@ class RunStarted(Struct):
     roots: list[Root]  # none for an agent that only fronts a workflow, whose own run is the one that is checked
     participants: frozenset[str] | None = None  # the executors that are reset when the workflow replans
     draw: Callable[[], Graph | None] | None = None
-    resumes_in: object = None  # the workflow whose last run it answers, if that is not the subject
+    fronts: object = None  # the workflow behind it, if it is such an agent
 
 
 class StepEntered(Struct):
@@ -89,7 +95,7 @@ class PromptSent(Struct):
     service: Callable[[], str | None]  # the base URL of the model service
     agent: str = ""
     session: str | None = None
-    form: str | None = None  # "declarative" if the framework's own engine made the prompt
+    form: str | None = None  # "declarative" if the framework's engine made it, "remote" if it is an agent's input
     stored: Stored | None = None  # what the service's ids stand for, where their form does not say
 
 
@@ -105,6 +111,7 @@ class OutputSent(Struct):
     executor: str | None
     texts: list[str]
     partial: bool = False  # one small piece of a stream
+    relayed: bool = False  # it may be the words of a model that is out of sight
 
 
 class Replanned(Struct):

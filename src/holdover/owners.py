@@ -26,7 +26,10 @@ class Task(Struct, frozen=True, gc=False):
     conversation: str | None = None
     session: str | None = None
     within: str | None = None  # the id of the task that started this one for another tenant or user
-    unverified: tuple[str, ...] = ()  # which of tenant, user and conversation came from baggage
+    unverified: tuple[str, ...] = ()  # which of tenant, user and conversation a client may have made up
+    tenant_assumed: bool = False  # it may be the same for every caller by mistake, so it only tells tasks apart
+    principal: str | None = None  # whom its host took the caller for
+    loose: bool = False  # a bare call of a model, which belongs with any task of the same tenant and user
     enforced: bool = False  # a contract resets or blocks here, so baggage joins it to nothing
     resumed: bool = False
     past_unknown: bool = False  # it resumes a checkpoint that this process did not see being saved
@@ -39,17 +42,26 @@ class Task(Struct, frozen=True, gc=False):
         """Whether the two are known to be for different tenants or users."""
         return self.other_tenant(other) or (self.user is not None and other.user not in (None, self.user))
 
+    def apart(self, other: "Task") -> bool:
+        """Whether the two have different callers, so that no id that both hand in can make them one task."""
+        return self.crosses(other) or (self.principal is not None and other.principal not in (None, self.principal))
+
     def same_tenant(self, other: "Task") -> bool:
-        return self.tenant is not None and self.tenant == other.tenant
+        assumed = self.tenant_assumed or other.tenant_assumed
+        return self.tenant is not None and self.tenant == other.tenant and not assumed
 
     def same_user(self, other: "Task") -> bool:
-        same_tenant = self.shares("tenant", other) or (self.tenant is None and other.tenant is None)
-        return same_tenant and self.shares("user", other)
+        same_tenant = self.shares("tenant", other) or (not self._names_tenant and not other._names_tenant)
+        return same_tenant and self.shares("user", other) and not self.other_tenant(other)
+
+    @property
+    def _names_tenant(self) -> bool:
+        return self.tenant is not None and not self.tenant_assumed
 
     def shares(self, name: str, other: "Task") -> bool:
         """Whether both give this name alike, in a way that a client cannot forge to get at the other."""
         value = getattr(self, name)
-        if value is None or value != getattr(other, name):
+        if value is None or value != getattr(other, name) or (name == "tenant" and not self.same_tenant(other)):
             return False
         mine, theirs = name in self.unverified, name in other.unverified
         return mine == theirs and not (mine and self.enforced)
@@ -63,7 +75,11 @@ class Task(Struct, frozen=True, gc=False):
             or self.within == other.id
             or (self.session is not None and self.session == other.session)
             or (self.conversation is not None and self.shares("conversation", other))
-        ) and not self.crosses(other)
+            or ((self.loose or other.loose) and self._same_caller(other))
+        ) and not self.apart(other)
+
+    def _same_caller(self, other: "Task") -> bool:
+        return self.same_user(other) or (self.user is None and other.user is None and self.shares("tenant", other))
 
     @property
     def has_past(self) -> bool:

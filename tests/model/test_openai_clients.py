@@ -172,3 +172,11 @@ async def test_a_response_id_survives_a_magentic_reset_only_where_the_session_do
     survived = "previous_response_id" in service.requests[-1]
     assert survived == MAGENTIC_RESET_KEEPS_SESSIONS
     assert watch.kinds == ({"failed-reset", "token-growth"} if survived else set())
+
+
+@streamed_or_not
+@pytest.mark.parametrize("store", [False, True])
+async def test_a_stored_completion_is_a_service_side_object(watch, sdk, store, stream):
+    client = OpenAIChatCompletionClient(model="m", async_client=sdk)
+    await finish(one_agent_workflow(client, default_options={"store": store}), FIRST, stream=stream)
+    assert [(each.object, each.digested) for each in watch.service_objects] == [("completion", False)] * store

@@ -8,6 +8,7 @@ from agent_framework import (
     Agent,
     AgentSession,
     Executor,
+    InMemoryCheckpointStorage,
     WorkflowContext,
     WorkflowExecutor,
     handler,
@@ -17,7 +18,7 @@ from agent_framework import (
 from agent_framework.orchestrations import ConcurrentBuilder, GroupChatBuilder, HandoffBuilder
 from offline import OfflineModel
 from opentelemetry import baggage, context
-from support.flows import FIRST, SECOND, Step, chain, remembering, serve, writer
+from support.flows import FIRST, SECOND, Step, chain, in_baggage, remembering, serve, writer
 
 import holdover
 
@@ -200,3 +201,104 @@ async def test_a_long_history_that_one_tenant_has_cleared_is_still_a_leak_for_an
         await agent.run(SECOND, session=session)
     (leak,) = [finding for finding in watch.findings if finding.kind == "prompt-leak"]
     assert leak.wasted_tokens > 20 * len(FIRST) // 4
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "severity"),
+    [
+        ({"tenant": "a", "user": "u", "conversation": "1"}, {"tenant": "a", "user": "u", "conversation": "1"}, None),
+        (
+            {"tenant": "a", "user": "u", "conversation": "1"},
+            {"tenant": "a", "user": "v", "conversation": "1"},
+            "critical",
+        ),
+        ({"tenant": "a", "user": "u"}, {"tenant": "b", "user": "u"}, "critical"),
+        ({"tenant": "a", "user": "u"}, {"tenant": "a", "user": "u"}, "note"),
+        ({"tenant": "a", "user": "u"}, {"tenant": "a"}, "warning"),
+        ({"user": "u"}, {"user": "u"}, "note"),
+        ({"user": "u"}, {"user": "v"}, "critical"),
+    ],
+)
+@pytest.mark.parametrize("naming", [holdover.scope, in_baggage], ids=["scope", "baggage"])
+async def test_users(watch, naming, first, second, severity):
+    flow = writer(OfflineModel())
+    for names, text in ((first, FIRST), (second, SECOND)):
+        with naming(**names):
+            await flow.run(text)
+    flows = [each.severity for each in watch.findings + watch.notes if each.kind == "prompt-leak"]
+    assert flows == [severity] * bool(severity)
+
+
+@pytest.mark.parametrize(("user", "leaks"), [("u", False), ("v", True)])
+async def test_state_that_carries_forward_to_its_user(start_watching, user, leaks):
+    watch, flow = start_watching('[workflow.flow]\ncarries_forward = "user"'), remembering()
+    for name, text in (("u", FIRST), (user, SECOND)):
+        with holdover.scope(tenant="a", user=name):
+            await flow.run(text)
+    assert bool(watch.findings) == leaks
+
+
+async def test_the_tenant_under_microsofts_name_in_baggage(watch):
+    flow = remembering()
+    for tenant, text in (("a", FIRST), ("b", SECOND)):
+        token = context.attach(baggage.set_baggage("microsoft.tenant.id", tenant))
+        await flow.run(text)
+        context.detach(token)
+    assert [each.crossed_tenants for each in watch.findings] == [True]
+
+
+async def test_runs_for_two_users_inside_one_run(watch):
+    inner = remembering("inner")
+
+    async def batch(step, text, ctx):
+        for user, asked in (("u", FIRST), ("v", SECOND)):
+            with holdover.scope(user=user):
+                await inner.run(asked)
+
+    with holdover.scope(tenant="a"):
+        await chain(Step(batch)).run("Go")
+    assert ("inner", "critical") in {(each.workflow, each.severity) for each in watch.findings}
+
+
+async def restored(model, *, as_agent=False, finished=True):
+    """A new workflow that has restored the first turn's checkpoint."""
+    storage = InMemoryCheckpointStorage()
+    await writer(model).run(FIRST, checkpoint_storage=storage)
+    saved = sorted(storage._checkpoints.values(), key=lambda checkpoint: checkpoint.timestamp)
+    checkpoint = saved[-1 if finished else 0]
+    flow = writer(model).as_agent() if as_agent else writer(model)
+    await flow.run(checkpoint_id=checkpoint.checkpoint_id, checkpoint_storage=storage)
+    return flow
+
+
+@pytest.mark.parametrize("as_agent", [False, True])
+async def test_the_turn_after_a_restore_goes_on_with_its_task_and_the_one_after_that_does_not(watch, as_agent):
+    flow = await restored(model := OfflineModel(), as_agent=as_agent)
+    await flow.run("Make it shorter")
+    assert FIRST in model.prompts[-1]
+    assert watch.findings == []
+    await flow.run(SECOND)
+    assert "prompt-leak" in watch.kinds
+
+
+async def test_a_restore_does_not_let_another_tenant_in(watch):
+    with holdover.scope(tenant="a"):
+        flow = await restored(OfflineModel())
+    with holdover.scope(tenant="b"):
+        await flow.run(SECOND)
+    assert ("prompt-leak", True) in {(each.kind, each.crossed_tenants) for each in watch.findings}
+
+
+async def test_a_restore_that_finished_the_work_is_over(watch):
+    flow = await restored(OfflineModel(), finished=False)
+    await flow.run(SECOND)
+    assert "prompt-leak" in watch.kinds
+
+
+@pytest.mark.parametrize(("names", "times"), [({}, 1), ({"conversation": "1"}, 1), ({"tenant": "a"}, 0)])
+async def test_many_runs_that_name_nobody_are_pointed_out_once(watch, caplog, names, times):
+    agent = Agent(client=OfflineModel())
+    with holdover.scope(**names):
+        await agent.run("Hello")
+    await serve(agent, *["Hello"] * 210)
+    assert caplog.text.count("with holdover.scope(tenant=") == times

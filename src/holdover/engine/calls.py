@@ -49,7 +49,7 @@ def prompt_sent(engine: Engine, run: Run, event: PromptSent) -> ModelCall:
             engine.report(run, flows.in_prompt(event, matches, partial(_candidates, engine, run, matches)))
         inherited = bool(run.carried.inherited or run.verdict.permitted or matches)
         form = event.form or run.info.instance.form
-        repeated = duplicate_history.check(
+        repeated = form != "remote" and duplicate_history.check(
             event.prompt, run.said, event.executor, form=form, inherited=inherited, shown=event.shown
         )
         if repeated:
@@ -116,7 +116,10 @@ def reply_received(engine: Engine, call: ModelCall, event: ReplyReceived) -> Non
 
 def output_sent(engine: Engine, run: Run, event: OutputSent) -> None:
     with engine.lock:
-        if matches := run.text.output(event.texts, partial(_literals, engine, run), partial=event.partial):
+        literals = partial(_literals, engine, run)
+        matches = run.text.output(event.texts, literals, partial=event.partial, publish=not event.relayed)
+        # A model may well say to one task what it said to another, but not what another said to it.
+        if matches := [match for match in matches if not (event.relayed and match.speaker)]:
             executor, keys = event.executor or run.info.instance.name, list(map(hash, event.texts))
             engine.report(run, [flows.in_output(executor, matches, keys, partial(_candidates, engine, run, matches))])
 
@@ -135,6 +138,8 @@ def claimed(engine: Engine, run: Run | None, texts: list[str], caller: Caller, s
 
 def _note_stored(engine: Engine, call: ModelCall, service_id: str, *, issued: bool) -> None:
     run, shown = call.run, issued or privacy.looks_service_issued(service_id)
+    if call.stored == "remote-conversation":  # any agent may issue one, and make it from a user's name
+        shown = issued and privacy.without_uuids(service_id) == "*"
     run.verdict.outbox.append(
         ServiceObject(
             time=time.time(),

@@ -72,9 +72,9 @@ class Engine:
             call, instance = event.call, self.instances.of(self.nodes.of(event.subject), event)
             saved = self.checkpoints.get(call.checkpoint) if call.checkpoint is not None else None
             earlier = saved.stamp if saved else self.service_ids.issued_to(call.service_id)
-            if event.resumes_in is not None and not earlier:
-                inner = self.instances.get(self.nodes.of(event.resumes_in))
-                earlier = inner.last if inner else None
+            if event.fronts is not None and not earlier:
+                inner = self.instances.get(self.nodes.of(event.fronts))
+                earlier = inner.last if inner and (call.resumes or inner.restored) else None
             info = self.instances.info(instance, call, around.info.task if around else None, earlier, self.label)
             parent = around if info.nested else None
             author = Author(info.stamp, instance)
@@ -161,7 +161,7 @@ class Engine:
             self.report(run, contract_breach.at_start(info, info.contract, shared, continued=run.carried.continued))
         if run.verdict.blocked is None:
             run.views.admit()
-            info.instance.last, info.instance.outcome = info.stamp, None
+            info.instance.last, info.instance.outcome, info.instance.restored = info.stamp, None, False
 
     def note_unchecked(self, run: Run, views: Iterable[View]) -> None:
         for view in views:
@@ -208,6 +208,8 @@ class Engine:
                     run.carried.others(state.write) and self.policy.excepts(run.verdict, state.path, id(state.write))
                 )
             ]
+        if starting and (wiped := run.info.wipes):
+            written = [state for state in written if not state.path.startswith(wiped)]
         return run.carried.check(view, written, starting=starting)
 
     def report(self, run: Run, found: Iterable[Evidence]) -> list[Evidence]:
@@ -224,6 +226,7 @@ class Engine:
         with self.lock:
             if run.start is None:
                 self.admit(run)
+            run.info.instance.restored = False
             views, witnessed = [run.views.by_root[id(root)] for root in event.roots], True
             for view in views:
                 if run.info.instance.form != "agent" and run.views.is_stale(view):  # an agent has only just started

@@ -128,6 +128,7 @@ def restored(engine: Engine, run: Run, event: Restored) -> None:
                 engine.report(run, boundaries.after_restore(run.carried, view, left, saved))
             engine.check(run, view, written, starting=True)
         engine.let_in(run)
+        run.info.instance.restored = run.verdict.blocked is None
 
 
 def _not_cleared(view: View, evidence: Evidence) -> Evidence:

@@ -1,6 +1,7 @@
 """Runs and lines of code, in the form that records have them."""
 
 import os
+import sys
 from functools import lru_cache
 
 from holdover import privacy
@@ -35,6 +36,9 @@ def where(site: Site | None) -> str:
     if site is None:
         return "an unknown line"
     file, line = site
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if shell and (cell := shell.compile.format_code_name(file)):  # a notebook's file is a temporary name
+        return f"{' '.join(cell)}:{line}"
     try:
         folder = os.getcwd() + os.sep
     except FileNotFoundError:

@@ -22,18 +22,18 @@ def of_call(client: object, agent: object, options: Mapping[str, Any]) -> Iterat
     for tool in tools if type(tools) is list else ():
         if type(tool) is dict:  # one that the service calls
             yield from _among(tool, "options.tools", 0)
-    for tool in _fields(agent).get("mcp_tools") or ():
+    for tool in fields_of(agent).get("mcp_tools") or ():
         yield from _on(tool, code.shown_class(type(tool)), _MOST_LAYERS)
 
 
 def of_agent(agent: object) -> Iterator[tuple[str, str]]:
-    fields = _fields(agent)
+    fields = fields_of(agent)
     return of_call(fields.get("client"), agent, fields.get("default_options") or {})
 
 
 def service_of(client: object) -> str | None:
     """The base URL of the service, without a password or a query."""
-    url = _fields(_fields(client).get("client")).get("_base_url")
+    url = fields_of(fields_of(client).get("client")).get("_base_url")
     if url is None:
         return None
     parts = urlsplit(str(url))
@@ -41,7 +41,7 @@ def service_of(client: object) -> str | None:
 
 
 def _on(obj: object, path: str, layers: int) -> Iterator[tuple[str, str]]:
-    return _among(_fields(obj), path, layers)
+    return _among(fields_of(obj), path, layers)
 
 
 def _among(fields: Mapping[str, Any], path: str, layers: int) -> Iterator[tuple[str, str]]:
@@ -54,7 +54,7 @@ def _among(fields: Mapping[str, Any], path: str, layers: int) -> Iterator[tuple[
         elif type(value) is str:
             yield f"{path}.{name}", value
         else:
-            found = contents(_fields(value).get("_secret_value", value), _MOST_OBJECTS)
+            found = contents(fields_of(value).get("_secret_value", value), _MOST_OBJECTS)
             yield from ((f"{path}.{name}", text) for text in found.texts)
 
 
@@ -65,7 +65,7 @@ def _relevant(names: tuple[object, ...]) -> list[tuple[str, bool]]:
     return [(name, not name.endswith("client")) for name in plain if name.endswith("client") or _SECRET.search(name)]
 
 
-def _fields(obj: object) -> Mapping[str, Any]:
+def fields_of(obj: object) -> Mapping[str, Any]:
     try:
         fields: Mapping[str, Any] = object.__getattribute__(obj, "__dict__")
     except AttributeError:

@@ -122,6 +122,18 @@ _WORDS = {
         'declare retention = {{ days = ..., owner = "..." }}, or call the model with store=False',
     ),
 }
+_ONE_FOR_EACH = "serve AgentFrameworkWorkflow(workflow_factory=...), with a factory that builds"
+_IN_STATE = "keep it in ctx.set_state, not on the executor: a durable worker's executors serve every orchestration"
+_HOSTED_FIXES: dict[tuple[str | None, str], str] = {
+    ("ag-ui", "reused-workflow"): f"{_ONE_FOR_EACH} a new workflow on each call",
+    ("ag-ui", "shared-executor"): f"{_ONE_FOR_EACH} the executors as well",
+    ("a2a", "reused-workflow"): 'build it for each context in execute(), or set reset = "before-task" in its contract',
+    ("responses", "reused-workflow"): "give the host a function that builds a new workflow, not the workflow itself",
+    ("invocations", "reused-workflow"): "give the host a function that builds a new workflow, not the workflow itself",
+    ("devui", "reused-workflow"): 'DevUI runs one instance for every conversation: set reset = "before-task" for it',
+    ("durable", "reused-workflow"): _IN_STATE,
+    ("durable", "shared-executor"): _IN_STATE,
+}
 _REPLAN_FIXES = {
     "MagenticAgentExecutor": "keep what its providers and middleware remember in the session's state",
     "AgentExecutor": "pass the agent itself as the participant: an AgentExecutor has no handler for the reset",
@@ -137,6 +149,8 @@ def cure(cause: Cause, evidence: Evidence, info: RunInfo) -> tuple[str, str]:
     if code == "private-object" and cause.subject.endswith("session"):
         code = "session"
     words, fix = _WORDS[code]
+    if code in ("reused-workflow", "shared-executor"):
+        fix = _HOSTED_FIXES.get((info.host, code), fix)
     if code == "before-task" and not evidence.private:
         fix = _KEEP_APART
     facts = {

@@ -6,7 +6,9 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from holdover import privacy
+from holdover.health import guarded
 from holdover.records import Graph
+from holdover.state import code
 
 RUNNER = "workflow"  # where the paths of workflow state, join buffers and unread events start
 
@@ -19,6 +21,17 @@ def name_of(workflow: Any) -> str:
     executors = "\n".join(sorted(map(privacy.without_uuids, workflow.executors)))
     start = privacy.without_uuids(workflow.start_executor_id).replace("*", "agent")
     return f"{start}-{xxh3_64_hexdigest(executors.encode(errors='replace'))[:4]}"
+
+
+@guarded
+def is_declarative(workflow: Any) -> bool:
+    """Whether the framework's engine for YAML built it."""
+    executors = getattr(workflow, "executors", None)
+    return executors is not None and is_action(executors[workflow.start_executor_id])
+
+
+def is_action(executor: object) -> bool:
+    return code.module_of(type(executor)).startswith("agent_framework_declarative")
 
 
 def draw(ref: weakref.ref[Any]) -> Graph | None:

@@ -21,11 +21,11 @@ def find_handler(wiring: Wiring, wrapped: Wrapped, executor: Any, args: Any, kwa
     handler = wrapped(*args, **kwargs)
     here = current.get()
     if here and here.step is None and (view := here.watched.run.views.by_root.get(id(executor))):
-        return partial(_handle, here.watched, executor, view.path, handler)
+        return partial(handle, here.watched, executor, view.path, handler)
     return handler
 
 
-async def _handle(watched: Watched, executor: object, name: str, handler: Wrapped, message: Any, context: Any) -> Any:
+async def handle(watched: Watched, executor: object, name: str, handler: Wrapped, message: Any, context: Any) -> Any:
     span = watched.span.for_step(name)
     step = watched.enter(name, (executor,), span is not None)
     if step is None:

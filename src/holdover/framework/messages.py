@@ -15,6 +15,7 @@ SERVICE_ID_OPTIONS = ("conversation_id", "previous_response_id", "conversation")
 _LOCAL_HISTORY = "agent_framework_local_history_persistence"  # stands in for an id; no service sees it
 _ATTRIBUTION = "_attribution"  # which provider supplied a message
 _MOST_ARGUMENTS = 100
+_ASKED = Piece("user")
 _UNATTRIBUTED: Mapping[str, Any] = {}
 _FORMS: dict[str, Form] = {
     "text": "text",
@@ -106,6 +107,20 @@ def prompt_of(messages: Sequence[Any], options: Mapping[str, Any], input_from: i
     return Prompt(texts, keys, piece, sources, service_id, keys[count - 1] if count else None)
 
 
+def prompt_of_input(items: Sequence[Any], service_id: str | None) -> Prompt:
+    """An agent's input, in any of the forms that `run` takes."""
+    texts, pieces = [], []
+    for item in items:
+        if code.class_name(type(item)) == "Message":
+            texts += texts_of([item])
+            pieces += [_piece(item, content, None, given=True) for content in item.contents]
+        elif item is not None:
+            texts += texts_in(item)
+            pieces += [_ASKED] * (len(texts) - len(pieces))
+    keys = list(map(hash, texts))
+    return Prompt(texts, keys, pieces.__getitem__, lambda: [INPUT] * len(keys), service_id, keys[-1] if keys else None)
+
+
 def any_attributed(messages: Sequence[Any]) -> bool:
     return any(_ATTRIBUTION in message.additional_properties for message in messages)
 
@@ -133,7 +148,7 @@ def _is_history_provider(class_name: str | None) -> bool:
 
 def service_id_in(value: object) -> str | None:
     if type(value) is dict:
-        value = value.get("id") or value.get("conversation_id")
+        value = value.get("id") or value.get("conversation_id") or value.get("context_id")
     return value if type(value) is str and value != _LOCAL_HISTORY and value else None
 
 

@@ -12,7 +12,7 @@ from opentelemetry import trace
 from holdover.engine import calls
 from holdover.engine.calls import ModelCall
 from holdover.events import PromptSent, ReplyReceived
-from holdover.framework import credentials, messages, sites, suppliers
+from holdover.framework import credentials, graphs, messages, schema, sites, suppliers
 from holdover.framework.awaiting import in_place_of
 from holdover.framework.watching import Here, Watched, Wiring, Wrapped, current
 from holdover.health import guarded
@@ -20,6 +20,7 @@ from holdover.prompts import Prompt
 from holdover.state import code
 
 INNERMOST = "_inner_get_response"
+_COMPLETIONS = "RawOpenAIChatCompletionClient"
 
 
 def defining_class(client: object) -> type | None:
@@ -92,6 +93,8 @@ def _check(here: Here, client: object, sent: Any, options: Any) -> tuple[ModelCa
         partial(credentials.service_of, client),
         getattr(agent, "name", None) or "",
         here.session,
+        "declarative" if here.step and graphs.is_action(here.step.views[0].root()) else None,
+        "completion" if options.get("store") is True and _COMPLETIONS in schema.kinds_of(type(client)) else None,
     )
     return calls.prompt_sent(here.watched.wiring.engine, run, event), event.prompt
 

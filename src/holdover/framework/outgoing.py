@@ -24,7 +24,7 @@ def sending(watched: Watched, value: object, executor: str | None) -> int:
 def stream_ended(watched: Watched) -> int:
     if watched.streaming is not None:
         executor, watched.streaming = watched.streaming, None
-        watched.output(OutputSent(executor, []))
+        watched.output(OutputSent(executor, [], relayed=watched.relays))
         watched.enforce()
     return 0
 
@@ -36,7 +36,7 @@ def _check(watched: Watched, value: object, executor: str | None) -> int:
     is_update = code.class_name(type(value)) == "AgentResponseUpdate"
     is_piece = is_update or (type(value) is str and size < _SMALL)
     if size:
-        watched.output(OutputSent(executor, texts, is_piece))
+        watched.output(OutputSent(executor, texts, is_piece, is_update and watched.relays))
         watched.streaming = (executor or "") if is_piece else None
     if not is_piece:
         return 0

@@ -5,26 +5,31 @@ import sys
 import weakref
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from os.path import exists
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import wrapt
 
 from holdover import health
-from holdover.framework import agents, handlers, layout, models, parts, restores, schema, sites, workflows
-from holdover.framework.watching import Wiring, Wrapped
+from holdover.framework import (
+    agents,
+    custom_agents,
+    direct_calls,
+    handlers,
+    hosts,
+    layout,
+    models,
+    parts,
+    restores,
+    schema,
+    sites,
+    workflows,
+)
+from holdover.framework.watching import Hook, Wiring, Wrapped, Wrapper, live_here
 from holdover.health import guarded
 from holdover.state import code, shapes
-
-Wrapper = Callable[[Wiring, Wrapped, Any, Any, Any], Any]
-
-
-class Hook(NamedTuple):
-    module: str
-    target: str
-    wrapper: Wrapper
-    sees: str  # what holdover is blind to without it; empty if releases that lack it have nothing to miss
 
 
 def _built(wiring: Wiring, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
@@ -32,9 +37,16 @@ def _built(wiring: Wiring, wrapped: Wrapped, obj: object, args: Any, kwargs: Any
     wrapped(*args, **kwargs)
 
 
+def _agent_built(wiring: Wiring, wrapped: Wrapped, agent: object, args: Any, kwargs: Any) -> None:
+    if _installed and not _installed.watches(type(agent)):
+        _installed.watch_agent(type(agent))
+    _built(wiring, wrapped, agent, args, kwargs)
+
+
 def _provider_built(wiring: Wiring, wrapped: Wrapped, obj: object, args: Any, kwargs: Any) -> None:
     if not schema.is_frameworks(code.module_of(type(obj))):  # the framework's own keep their state in the session
         sites.note_built(wiring.engine, obj)
+    wiring.providers.built(wiring.engine, obj)
     sites.learn_source(type(obj), args[0] if args else kwargs.get("source_id"))
     wrapped(*args, **kwargs)
 
@@ -43,7 +55,7 @@ def _get_response(wiring: Wiring, wrapped: Wrapped, client: object, args: Any, k
     # Only a client's innermost method sees the prompt after compaction, and each class has its own.
     if _installed and not _installed.watches(type(client)):
         _installed.watch_client(client)
-    return wrapped(*args, **kwargs)
+    return wrapped(*args, **kwargs) if live_here() else direct_calls.get_response(wiring, wrapped, client, args, kwargs)
 
 
 _WORKFLOW, _FUNCTIONAL = "agent_framework._workflows._workflow", "agent_framework._workflows._functional"
@@ -77,7 +89,7 @@ HOOKS = (
     Hook(_WORKFLOW, "Workflow.__init__", _built, _WHERE_BUILT),
     Hook(_FUNCTIONAL, "FunctionalWorkflow.__init__", _built, _WHERE_BUILT),
     Hook(_EXECUTOR, "Executor.__init__", _built, _WHERE_BUILT),
-    Hook(_AGENTS, "BaseAgent.__init__", _built, _WHERE_BUILT),
+    Hook(_AGENTS, "BaseAgent.__init__", _agent_built, "remote and custom agents"),
     Hook(_SESSIONS, "ContextProvider.__init__", _provider_built, _WHERE_BUILT),
     Hook(_MAGENTIC, "MagenticManagerBase.__init__", _built, _WHERE_BUILT),
 )
@@ -106,7 +118,8 @@ class Patches:
         self._handles: dict[int, tuple[weakref.ref[Any], str, weakref.ref[Any]]] = {}
         self._enabled = [True]  # emptied at the end, so that a wrapper that cannot be taken out passes calls through
         self._modules: set[ModuleType] = set()
-        self._clients: dict[int, weakref.ref[Any]] = {}  # for each class of client, the wrapper that it goes through
+        # For each class of client or agent, the wrapper that it goes through; or itself, if it needs none of its own.
+        self._classes: dict[int, weakref.ref[Any]] = {}
 
     @guarded
     def patch_module(self, module: ModuleType) -> None:
@@ -115,18 +128,30 @@ class Patches:
         self._modules.add(module)
         _ever_loaded.add(module)
         for hook in HOOKS:
-            if hook.module == module.__name__:
-                try:
-                    parent, name, _ = wrapt.resolve_path(module, hook.target)
-                except AttributeError:
-                    if hook.sees:
-                        health.hook_missing(hook.target, hook.sees)
-                else:
-                    self._wrap(parent, name, hook.wrapper)
+            if hook.module == module.__name__ and not self._put(module, hook) and hook.sees:
+                health.hook_missing(hook.target, hook.sees)
+        if module.__name__ == _AGENTS:  # for the agents that were built before holdover started
+            classes = [module.BaseAgent]
+            for cls in classes:
+                classes += type.__subclasses__(cls)
+                self.watch_agent(cls)
+        if host := hosts.MODULES.get(module.__name__):
+            for hook in import_module(f"{hosts.__name__}.{host}").HOOKS:
+                # Runs are still checked without it, so this is no reason to call them all unchecked.
+                if not self._put(sys.modules.get(hook.module), hook) and hook.sees:
+                    health.warn_once(f"this release has no {hook.target}, so holdover is blind to {hook.sees}")
+
+    def _put(self, module: ModuleType | None, hook: Hook) -> bool:
+        try:
+            parent, name, _ = wrapt.resolve_path(module, hook.target)
+        except AttributeError:
+            return False
+        self._wrap(parent, name, hook.wrapper)
+        return True
 
     def watches(self, cls: type) -> bool:
         """A wrapper can vanish, as when a mock that it was put over is undone."""
-        wrapper = self._clients.get(id(cls))
+        wrapper = self._classes.get(id(cls))
         return wrapper is not None and wrapper() is not None
 
     @guarded
@@ -135,16 +160,24 @@ class Patches:
         if owner is None:
             health.hook_missing(models.INNERMOST, "model calls")
             return
+        self._watch_method(type(client), owner, models.INNERMOST, models.inner_get_response)
+
+    @guarded
+    def watch_agent(self, cls: type) -> None:
+        if owner := custom_agents.defining_class(cls):
+            self._watch_method(cls, owner, "run", custom_agents.run)
+        else:
+            self._remember(cls, weakref.ref(cls))
+
+    def _watch_method(self, cls: type, owner: type, name: str, wrapper: Callable[..., Any]) -> None:
         if not self.watches(owner):
-            self._remember(
-                owner, self._wrap(owner, models.INNERMOST, partial(models.inner_get_response, weakref.ref(owner)))
-            )
-        self._remember(type(client), self._clients[id(owner)])
+            self._remember(owner, self._wrap(owner, name, partial(wrapper, weakref.ref(owner))))
+        self._remember(cls, self._classes[id(owner)])
 
     def _remember(self, cls: type, wrapper: weakref.ref[Any]) -> None:
-        if id(cls) not in self._clients:
-            weakref.finalize(cls, self._clients.pop, id(cls), None).atexit = False
-        self._clients[id(cls)] = wrapper
+        if id(cls) not in self._classes:
+            weakref.finalize(cls, self._classes.pop, id(cls), None).atexit = False
+        self._classes[id(cls)] = wrapper
 
     def _wrap(self, parent: Any, name: str, wrapper: Wrapper) -> weakref.ref[Any]:
         factory = wrapt.FunctionWrapper if name.startswith("_") else _PublicWrapper
@@ -156,7 +189,7 @@ class Patches:
     def remove(self) -> None:
         """Puts back what was wrapped, unless something else has been wrapped around it since."""
         self._enabled.clear()
-        for parent_ref, name, handle_ref in list(self._handles.values()):
+        for parent_ref, name, handle_ref in reversed(list(self._handles.values())):
             parent, handle = parent_ref(), handle_ref()
             if parent is not None and handle is not None and vars(parent).get(name) is handle:
                 setattr(parent, name, handle.__wrapped__)
@@ -178,7 +211,7 @@ def install(wiring: Wiring) -> None:
         code.learn(parts.WORDS)
     for module in list(_ever_loaded):
         _installed.patch_module(module)
-    for name in dict.fromkeys(hook.module for hook in HOOKS):
+    for name in dict.fromkeys([*(hook.module for hook in HOOKS), *hosts.MODULES]):
         if name in sys.modules:
             _installed.patch_module(sys.modules[name])
         elif name not in _awaited:

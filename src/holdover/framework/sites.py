@@ -9,19 +9,45 @@ from holdover.engine.core import Engine
 from holdover.owners import Site
 from holdover.state import code
 
-_NOT_THE_PROGRAM = ("agent_framework", "holdover.", "wrapt.", "asyncio.", "opentelemetry.")
+_NOT_THE_PROGRAM = ("agent_framework", "holdover.", "wrapt.", "opentelemetry.")
+_SERVERS = {
+    "a2a",
+    "anyio",
+    "azure",
+    "durabletask",
+    "fastapi",
+    "hypercorn",
+    "mcp",
+    "sse_starlette",
+    "starlette",
+    "uvicorn",
+}
 _OWN_SOURCES = ("input", "instructions", "service")
 _FRAMES_SEARCHED = 12
 
 
-def caller(built: type | None = None, skip: int = 2) -> Site | None:
-    """The nearest line outside the framework, and outside the constructors of what is being `built`."""
-    frame: FrameType | None = sys._getframe(skip)
+def caller(built: type | None = None, *, hosted: bool = False) -> Site | None:
+    frame = program_frame(built, hosted=hosted)
+    return frame and (frame.f_code.co_filename, frame.f_lineno)
+
+
+def program_frame(built: type | None = None, *, hosted: bool = False) -> FrameType | None:
+    """The nearest line outside the framework, and outside the constructors of what is being `built`.
+
+    There is none if a server or its event loop made the call: the line that started the server says nothing.
+    """
+    frame: FrameType | None = sys._getframe(2)
     while frame is not None:
-        if not frame.f_globals.get("__name__", "").startswith(_NOT_THE_PROGRAM):
-            body = frame.f_code
-            if built is None or body.co_name != "__init__" or not _constructs(_owner(body.co_qualname), built):
-                return body.co_filename, frame.f_lineno
+        module = frame.f_globals.get("__name__", "")
+        if not module.startswith(_NOT_THE_PROGRAM):
+            package, body = module.partition(".")[0], frame.f_code
+            if package in _SERVERS and not code.is_program(module):
+                return None
+            if package in sys.stdlib_module_names and not code.is_program(module):
+                if hosted and package == "asyncio":
+                    return None
+            elif built is None or body.co_name != "__init__" or not _constructs(_owner(body.co_qualname), built):
+                return frame
         frame = frame.f_back
     return None
 

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import ref
 
-from msgspec import Struct
+from msgspec import Struct, field
 from opentelemetry import trace
 
 from holdover.engine import calls
@@ -16,6 +16,7 @@ from holdover.engine.core import Engine
 from holdover.engine.runs import Run, Step
 from holdover.errors import LeakError
 from holdover.events import Caller, OutputSent, RunStarted, StepEntered, StepLeft
+from holdover.framework.providers import Providers
 from holdover.health import guarded
 from holdover.outputs.dispatch import Outputs
 from holdover.outputs.spans import RunSpan
@@ -36,6 +37,7 @@ class Wiring(Struct, eq=False):
     dropped: "deque[tuple[Watched, Step | None]]" = None  # type: ignore[assignment]
     handlers: dict[Step, asyncio.Task[Any] | None] = {}  # those that a contract may have to cancel
     resetting: dict[int, Future[None]] = {}  # by the address of the executor whose reset() is under way
+    providers: Providers = field(default_factory=Providers)
 
     def __post_init__(self) -> None:
         self.dropped = deque()
@@ -56,15 +58,26 @@ class Wiring(Struct, eq=False):
             watched.end("dropped")
 
 
+Wrapper = Callable[[Wiring, Wrapped, Any, Any, Any], Any]
+
+
+class Hook(NamedTuple):
+    module: str
+    target: str
+    wrapper: Wrapper
+    sees: str  # what holdover is blind to without it; empty if releases that lack it have nothing to miss
+
+
 class Watched:
     """It refers to none of the program's objects. Whatever owns it must call `end`, or put it among the dropped."""
 
-    __slots__ = ("caller", "run", "span", "streaming", "unsaid", "wiring")
+    __slots__ = ("caller", "relays", "run", "span", "streaming", "unsaid", "wiring")
 
     def __init__(self, wiring: Wiring, run: Run, caller: Caller) -> None:
         self.wiring, self.run, self.caller = wiring, run, caller
         self.span = RunSpan(run, wiring.outputs.tracer)
         self.streaming: str | None = None  # the executor whose output so far is pieces of a stream
+        self.relays = False  # it has asked an agent whose model is out of sight
         self.unsaid = 0  # characters that it has streamed to its caller, less those that its models have streamed to it
 
     @guarded
@@ -130,6 +143,8 @@ def new_run(wiring: Wiring, event: RunStarted, pins: Pins, around: Here | None) 
     outer = around.watched.run if around else None
     if outer and not outer.recorded:
         event.call.site = outer.info.stamp.site
+    if outer is None and wiring.providers.known:
+        wiring.providers.name_caller(wiring.engine, event.call, event.subject if event.fronts is None else event.fronts)
     run = wiring.engine.new_run(event, pins, outer, around.step.activity.executor if around and around.step else None)
     return Watched(wiring, run, event.call.caller)
 

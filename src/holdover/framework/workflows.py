@@ -27,9 +27,12 @@ _MOST_SLICES = 20
 
 def run_core(wiring: Wiring, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:
     events = wrapped(*args, **kwargs)
-    call = _call(wiring, args[0] if args else kwargs.get("message"), kwargs.get("responses"), kwargs)
+    message = args[0] if args else kwargs.get("message")
+    call = _call(wiring, message, kwargs.get("responses"), kwargs)
     if call is None:
         return events
+    if type(message) in (str, dict) and graphs.is_declarative(workflow):
+        call.wipes = f"{graphs.RUNNER}.state._declarative_workflow_state"
     watched = _Events(wiring, workflow, events, call)
     return HeldBack(watched, watched.doubt) if kwargs.get("streaming") and _blocks(wiring, workflow) else watched
 

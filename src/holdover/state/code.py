@@ -142,13 +142,13 @@ def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
             member = member.fget
         elif kind is cached_property:
             member = member.func
-        while _is_proxy(member):
+        while is_proxy(member):
             member = member.__wrapped__
         if type(member) is FunctionType:
             yield name, undecorated(member)
 
 
-def _is_proxy(member: object) -> bool:
+def is_proxy(member: object) -> bool:
     """Instrumentation, holdover's included, puts wrapt's proxies in place of methods."""
     return "FunctionWrapper" in map(class_name, class_mro(type(member))) and hasattr(member, "__wrapped__")
 

@@ -137,7 +137,9 @@ def _class_reach(cls: type) -> ClassReach:
 
 def _is_decorated(cls: type, name: str, function: FunctionType) -> bool:
     member = code.class_dict(cls)[name]
-    return type(member) is FunctionType and (member is not function or bool(function.__dict__))
+    return code.is_proxy(member) or (
+        type(member) is FunctionType and (member is not function or bool(function.__dict__))
+    )
 
 
 def _fixed_members(cls: type, used: set[str]) -> frozenset[str] | None:

@@ -175,7 +175,13 @@ class Reader:
         self._own.add_piece(text)
 
     def output(
-        self, texts: Sequence[str], literals: Literals, *, partial: bool = False, nearby: Literals = tuple
+        self,
+        texts: Sequence[str],
+        literals: Literals,
+        *,
+        partial: bool = False,
+        nearby: Literals = tuple,
+        publish: bool = True,
     ) -> list[Match]:
         """The other tasks whose data is in what the run hands over. A `partial` output is a piece of a stream."""
         whole = True
@@ -191,7 +197,7 @@ class Reader:
         if not shown:
             return []
         # An unfinished line is not yet anything, and an unfinished reply is not yet in the index.
-        publish = whole and not self._own.is_streaming
+        publish = publish and whole and not self._own.is_streaming
         found = self._search(shown, literals, nearby, publish=publish)
         for each in shown:
             if publish and not each.matched:

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from holdover import privacy
+from holdover import health, privacy
 from holdover.contract.model import Contract, Settings
 from holdover.events import Call, Caller, RunForm, RunStarted
 from holdover.owners import Site, Stamp, Task, new_id
@@ -18,6 +18,12 @@ from holdover.state.nodes import Node
 _MOST_REQUESTS = 1_000
 _MOST_SESSIONS = 20_000
 _SEVERAL = "several"
+_MANY_RUNS = 100
+_NAMELESS = f"""none of the first {_MANY_RUNS} runs named a tenant or a user, so findings cannot say whose data went\
+ to whom. Where a request is handled, write:
+    import holdover
+    with holdover.scope(tenant=tenant_id, user=user_id, conversation=conversation_id):
+        result = await agent.run(...)"""
 
 
 class Instance(Struct, eq=False, weakref=True):
@@ -32,6 +38,7 @@ class Instance(Struct, eq=False, weakref=True):
     last: Stamp | None = None  # the latest run that was let in
     outcome: Outcome | None = None  # of that run
     requests: dict[int, Stamp] = {}
+    restored: bool = False  # that run restored a checkpoint and called no handler
 
     @property
     def waits_for(self) -> Stamp | None:
@@ -50,6 +57,8 @@ class RunInfo(Struct, frozen=True):
     reused: bool  # that run was another task's
     cut_short: bool  # that run failed or was given up, so its handlers may still be going
     nested: bool
+    host: str | None = None
+    wipes: str | None = None
 
 
 class Instances:
@@ -59,6 +68,7 @@ class Instances:
         self._instances: dict[Node, Instance] = {}
         self._served: dict[Node, str] = {}  # for each executor, the workflow instance
         self._sessions: LRUCache[int, bool] = LRUCache(_MOST_SESSIONS)  # those with generated ids: is it unused?
+        self._nameless: int | None = 0  # runs so far, until one names its caller
         self.get = self._instances.get
 
     def forget(self, node: Node) -> None:
@@ -105,12 +115,22 @@ class Instances:
             caller.conversation and shown(caller.conversation),
             session and privacy.digest(session),
             unverified=caller.unverified,
+            tenant_assumed=caller.tenant_assumed,
+            principal=caller.principal and privacy.digest(caller.principal),
         )
+
+    def _count_nameless(self, count: int, caller: Caller) -> None:
+        named = caller.tenant or caller.user or caller.single_user
+        self._nameless = None if named or count == _MANY_RUNS else count
+        if count == _MANY_RUNS and not named:
+            health.warn_once(_NAMELESS)
 
     def info(
         self, instance: Instance, call: Call, parent: Task | None, earlier: Stamp | None, label: str | None
     ) -> RunInfo:
         """`earlier` is the run that saved the checkpoint, or got the service's id, that the call hands back."""
+        if self._nameless is not None and parent is None and label is None:
+            self._count_nameless(self._nameless + 1, call.caller)
         contract = self._settings.contract(instance.name)
         enforced = contract is not None and (contract.reset == "before-task" or contract.on_leak == "block")
         unused = call.session is not None and self._sessions.get(hash(call.session), False)
@@ -120,20 +140,23 @@ class Instances:
             self.named(call.caller, call.session),
             enforced=enforced or (parent is not None and parent.enforced),
             resumed=call.resumes,
+            loose=call.loose,
             past_unknown=call.checkpoint is not None and earlier is None,
             first_turn=unused and not (call.caller.conversation or call.resumes or call.service_id),
         )
         if call.resumes and call.checkpoint is None and earlier is None:
             earlier = next(filter(None, (instance.requests.get(hash(each)) for each in call.answers)), instance.last)
+        elif instance.restored and call.checkpoint is None:  # as hosts begin the next turn of a conversation
+            earlier = earlier or instance.last
         nested = parent is not None and not names_another(task, parent)
         if parent:
             task = _continuing(task, parent) if nested else _within(task, parent)
-        elif earlier and not task.crosses(earlier.task):
+        elif earlier and not task.apart(earlier.task):
             other_conversation = task.conversation and earlier.task.conversation not in (None, task.conversation)
             task = task if other_conversation and not call.resumes else _continuing(task, earlier.task)
         previous = instance.last
         return RunInfo(
-            Stamp(new_id(), task, time.time(), instance.id, call.site, label),
+            Stamp(new_id(), task, time.time(), instance.id, call.site or instance.built, label),
             task,
             instance,
             contract,
@@ -141,6 +164,8 @@ class Instances:
             previous is not None and not task.includes(previous.task),
             instance.outcome in ("failed", "dropped", "cancelled"),
             nested,
+            call.caller.host,
+            call.wipes,
         )
 
 
@@ -151,7 +176,8 @@ def names_another(task: Task, parent: Task) -> bool:
 
 def _within(task: Task, parent: Task) -> Task:
     inherits = task.tenant is None
-    return replace(task, within=parent.id, tenant=parent.tenant if inherits else task.tenant)
+    named = parent if inherits else task
+    return replace(task, within=parent.id, tenant=named.tenant, tenant_assumed=named.tenant_assumed)
 
 
 def _continuing(task: Task, earlier: Task) -> Task:
@@ -163,6 +189,8 @@ def _continuing(task: Task, earlier: Task) -> Task:
         conversation=task.conversation or earlier.conversation,
         session=task.session or earlier.session,
         unverified=tuple(name for name in names if name in (task if getattr(task, name) else earlier).unverified),
+        tenant_assumed=(task if task.tenant else earlier).tenant_assumed,
+        principal=task.principal or earlier.principal,
         enforced=task.enforced,
         resumed=task.resumed or earlier.resumed,
         past_unknown=task.past_unknown or earlier.past_unknown,
