@@ -2,11 +2,12 @@
 
 import asyncio
 import collections
+import contextvars
 import time
 import uuid
 
 import pytest
-from agent_framework import Agent, AgentMiddleware
+from agent_framework import Agent, AgentMiddleware, ContextProvider
 from offline import OfflineModel
 from support.flows import FIRST, SECOND, Step, chain
 
@@ -224,3 +225,37 @@ async def test_the_line_that_wrote_is_named_without_its_strings(watch):
     (finding,) = watch.findings
     assert finding.line.endswith(f"test_grades.py:{note.__code__.co_firstlineno + 1}")
     assert finding.code == 'step.seen["last"] = "..." + text'
+
+
+async def test_a_providers_own_token_is_not_made_from_what_it_adds_to_the_context(watch):
+    class Signs(ContextProvider):
+        token = None
+
+        async def before_run(self, *, context, **_):
+            self.token = uuid.uuid4().hex
+            context.extend_instructions(self.source_id, f"Asked in {len(context.input_messages)} messages")
+
+    await two_tenants(Agent(client=OfflineModel(), name="desk", context_providers=[Signs("signs")]).run)
+    assert graded(watch) == {("desk.Signs.token", "changed", "note", "loaded-once")}
+
+
+REQUEST = contextvars.ContextVar("request")
+
+
+@pytest.mark.parametrize("place", ["attribute", "context variable"])
+async def test_what_the_application_sets_up_for_each_request_is_that_requests_though_two_ask_the_same(watch, place):
+    flow = chain(step := Step(lambda step, *_: (step.request, REQUEST.get(None)), request=None))
+    for number, tenant in enumerate(("north", "south", "east")):
+        request = {"text": f"They wrote: {FIRST}", "asked": FIRST, "number": number}
+        REQUEST.set(request) if place == "context variable" else setattr(step, "request", request)
+        with holdover.scope(tenant=tenant):
+            await flow.run(FIRST)
+    assert watch.findings == []
+
+
+async def test_what_the_application_keeps_of_a_run_is_that_runs(watch):
+    flow = chain(step := Step(lambda step, *_: step.seen, seen=[]))
+    for text in (FIRST, SECOND):
+        await flow.run(text)
+        step.seen.append(text)
+    assert [(each.evidence, each.written.run) for each in watch.findings] == [("kept", watch.runs[0].run)]

@@ -70,7 +70,7 @@ class CarriedState:
     def _judge(self, view: View, state: Written, others: list[Author], mine: bool) -> Evidence | None:
         write, private, latest = state.write, state.private, state.write.authors[0]
         found = self._inspector.read(state.value, write.field, latest, private=private)
-        holdings = self._inspector.holdings(found, others, write.field, latest, self._me)
+        holdings = self._inspector.holdings(found, others, write.field, latest, self._me.names)
         if mine and not holdings:
             return None
         grade: Grade = "kept" if holdings or (found.store and self._stores_data(state, others)) else "changed"
@@ -154,7 +154,7 @@ class CarriedState:
         write = state.write
         if write.stores_data is None:
             sample = contents(state.value, _STORE_SAMPLE)
-            write.stores_data = bool(self._inspector.holdings(sample, others, write.field, None, None))
+            write.stores_data = bool(self._inspector.holdings(sample, others, write.field, None))
         return write.stores_data
 
     def explain(self, view: View, state: Written, owners: list[Stamp]) -> Inherited | None:
@@ -162,7 +162,7 @@ class CarriedState:
         if not (others := self.others(state.write)):
             return None
         found = contents(state.value)
-        holdings = self._inspector.holdings(found, list(map(Author, owners)), state.write.field, None, None)
+        holdings = self._inspector.holdings(found, list(map(Author, owners)), state.write.field, None)
         return _inherited(self.evidence(view, state, found, [Holding(others[0])], "kept", None), found, holdings)
 
 

@@ -28,6 +28,11 @@ class Place(Struct, gc=False):
     site: Site | None = None
     plain_object: bool = False  # one that only the program's code has any use for
 
+    @property
+    def is_variable(self) -> bool:
+        """Whether it is a thread's or a task's own variable, as opposed to an object that such a variable holds."""
+        return self.route in ("thread", "context") and not self.node.address
+
     def path_to(self, name: Hashable) -> str:
         if type(name) is tuple:  # a key of a dict that the framework keeps for the program
             return f"{self.path}.{name[0]}.{code.shown(name[1])}"

@@ -21,6 +21,7 @@ _CHANGES = re.compile(
 )
 _WRITES_ITS_ARGUMENT = frozenset(["setattr", "delattr", "setitem", "heappush", "heappop", "insort", "shuffle"])
 _GIVES_A_PART = frozenset(["get", "setdefault", "values", "items", "vars", "getattr", "enumerate", "next", "iter"])
+_CONTEXTS = {"context", "ctx"}  # the usual names for what a framework passes about the call
 _CONTEXT = "<context>"  # what a context variable gives is the current request's
 _LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1).)*)(?:\1|$)""")
 _PLAIN_NAME = re.compile("[a-z_]{0,24}")
@@ -47,7 +48,7 @@ class _Store(NamedTuple):
 
 class _Call(NamedTuple):
     callees: set[str]  # what it calls, or passes on to be called
-    passes: set[str]  # the names that lead to its arguments
+    passes: set[str]  # the names of its arguments
     made_from: set[str]
 
 
@@ -62,7 +63,7 @@ class _Function:
             "cls",
         }
         # A plain function may take the object that it works on first, as a method does.
-        self._its_object = set(body.co_varnames[:1]) - {"context", "ctx"}
+        self._its_object = set(body.co_varnames[:1]) - _CONTEXTS
         self.aliases: dict[str, set[str]] = {}
         self.sources: dict[str, set[str]] = {}
         self.stores: list[_Store] = []
@@ -112,7 +113,7 @@ class _Function:
     def _call(self, call: ast.Call, function: ast.expr, arguments: list[ast.expr]) -> None:
         chains = [_chain(each) for each in arguments]
         name = function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
-        passes = {each for chain in chains for each in chain}
+        passes = {chain[-1] for chain in chains if chain}
         self.calls.append(_Call({name, *(chain[-1] for chain in chains if chain)}, passes, _variables(*arguments)))
         if name in _WRITES_ITS_ARGUMENT and arguments:
             field = _constant(arguments[1]) if name == "setattr" and len(arguments) > 1 else []
@@ -133,7 +134,7 @@ class _Function:
 def lines_writing(bodies: Sequence[CodeType], field: str) -> list[Line] | None:
     """The lines of this code that may write the field. None if some of its source cannot be had."""
     functions = list(filter(None, map(_read, bodies)))
-    found = []
+    found, guessed = [], []  # a handler that changes the very message that it was sent may be changing any field
     for function in functions:
         for store in function.stores:
             through = _reachable(store.target[:1], function.aliases).union(store.target)
@@ -141,7 +142,9 @@ def lines_writing(bodies: Sequence[CodeType], field: str) -> list[Line] | None:
                 given = _from_arguments(store.made_from, function, functions, set())
                 name = store.target[-1] if len(store.target) > 1 else field
                 found.append(Line((function.file, store.line), name, given, store.rebinds, store.adds_up))
-    return found or ([] if len(functions) == len(bodies) else None)
+            elif function.decorated and through <= function.parameters - _CONTEXTS:
+                guessed.append(Line((function.file, store.line), field, False, False, False))
+    return (found or guessed) or ([] if len(functions) == len(bodies) else None)
 
 
 def only_adds_to(bodies: Sequence[CodeType], name: str) -> bool:
@@ -165,11 +168,7 @@ def literals_in(file: str) -> list[str]:
 
 def _is_passed(field: str, through: set[str], function: _Function, functions: list[_Function]) -> bool:
     """Whether the function changes a parameter that may be the field."""
-    if through.isdisjoint(function.parameters):
-        return False
-    callers = list(_callers(function, functions))
-    if not callers:  # a handler that changes the very message that it was sent
-        return through <= function.parameters
+    callers = () if through.isdisjoint(function.parameters) else _callers(function, functions)
     return any(field in _reachable(call.passes, caller.aliases) for caller, call in callers)
 
 

@@ -1,6 +1,6 @@
 """A run as the author of state, and telling whose data a value holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
 from cachetools import LRUCache
@@ -71,11 +71,10 @@ class Inspector:
         return contents(value, _MOST_READ, field, None if private else may_be_store)
 
     def holdings(
-        self, found: Contents, authors: Sequence[Author], field: str, writer: Author | None, reader: Author | None
+        self, found: Contents, authors: Sequence[Author], field: str, writer: Author | None, own: Set[int] = frozenset()
     ) -> list[Holding]:
         """Which of these authors have data there: text that matches, a value that they were given, or one that
-        the `writer`'s code made from its arguments. What the `reader` has among its own names tells nothing."""
-        own = reader.names if reader else set()
+        the `writer`'s code made from its arguments. Values whose hashes are `own` to whoever asks tell nothing."""
         texts = [text for text in (*found.texts, *found.keys) if text and hash(text) not in own]
         if not texts and not found.numbers:
             return []
@@ -90,7 +89,7 @@ class Inspector:
             held[writer] = Holding(writer)
         return list(held.values())
 
-    def _made(self, found: Contents, field: str, writer: Author, own: set[int]) -> bool:
+    def _made(self, found: Contents, field: str, writer: Author, own: Set[int]) -> bool:
         """Numbers and constants turn up by chance, so they must also equal what the writer was given."""
         names = {
             name

@@ -117,22 +117,9 @@ class Writes:
         write.witnessed &= not change.library
         authors = list(dict.fromkeys(each.author for each in suspects))
         if authors != [looker]:
-            candidates = list(dict.fromkeys([*authors, *filter(None, [history.last]), looker]))
-            private = change.place.private or not change.place.program
-            found = self._inspector.read(change.value, write.field, None, private=private)
-            held = self._inspector.holdings(found, [*candidates, *write.authors], write.field, None, None)
-            owners = [
-                each.author
-                for each in held
-                if each.score or authors or not _also_names(looker, each.author, found.texts)
-            ]
-            if new := [author for author in candidates if author in owners and author not in write.authors]:
-                authors = [author for author in new if author in authors or not authors] or [*new[:1], *authors[:1]]
-            elif not authors:
-                write.authors = tuple(author for author in write.authors if author in owners or found.store)
-                return bool(write.authors)
-            elif len(authors) > 1:
-                authors = [_one_of(authors)]
+            authors = self._by_data(write, change, authors, history.last, looker)
+        if not authors:
+            return bool(write.authors)
         for author in reversed(authors):
             others = (each for each in write.authors if not author.stamp.task.includes(each.stamp.task))
             write.authors = (author, *islice(others, _MOST_AUTHORS - 1))
@@ -140,11 +127,34 @@ class Writes:
         write.time, write.order = time.time(), self.clock
         return True
 
+    def _by_data(
+        self, write: Write, change: Change, suspects: list[Author], last: Author | None, looker: Author
+    ) -> list[Author]:
+        """The authors of a change that nobody saw being made. With none, only those whose data is there remain."""
+        place, inspector = change.place, self._inspector
+        found = inspector.read(change.value, write.field, None, private=place.private or not place.program)
+        if suspects:
+            held = inspector.holdings(found, suspects, write.field, None)
+            held = held or inspector.holdings(found, [looker], write.field, None)
+            new = [each.author for each in held if each.author not in write.authors]
+            return new or [_one_of(suspects)]
+        # The application made it: to get the looker's task ready, or to keep something of an earlier one.
+        mine = inspector.holdings(found, [looker], write.field, None)
+        earlier = [] if place.is_variable else list(dict.fromkeys([*filter(None, [last]), *write.authors]))
+        theirs = [
+            each.author
+            for each in inspector.holdings(found, earlier, write.field, None, looker.names | looker.given)
+            # What names the looker as well is a list of them all, or a question that both have asked.
+            if not mine or (each.texts - mine[0].texts if each.texts else each.author in write.authors)
+        ]
+        write.authors = tuple(author for author in write.authors if author in theirs or (found.store and earlier))
+        return [each.author for each in mine] + [author for author in theirs if author not in write.authors]
+
 
 def _suspects(change: Change, history: History, actor: Activity | None, unattended: bool) -> list[Activity]:
     """Whose code may have been running when a change was made that nobody saw. None means the application's."""
     last = history.last
-    if actor is APPLICATION:
+    if actor is APPLICATION or (actor is None and change.place.route == "context" and change.place.is_variable):
         return []
     if change.age == Age.UNKNOWN and last:
         return [Activity(_one_of([last], nameless=True) if history.mixed else last, "", False)]
@@ -162,11 +172,6 @@ def _suspects(change: Change, history: History, actor: Activity | None, unattend
 def _one_of(authors: list[Author], *, nameless: bool = False) -> Author:
     stamp = one_of([author.stamp for author in authors], nameless=nameless)
     return authors[-1] if stamp is authors[-1].stamp else Author(stamp, code=authors[-1].code, live=authors[-1].live)
-
-
-def _also_names(looker: Author, other: Author, texts: list[str]) -> bool:
-    """A list that the application keeps of its tenants is not the data of each."""
-    return looker is not other and not (looker.names - other.names).isdisjoint(map(hash, texts))
 
 
 def _loads_something(look: Look, place: Place) -> bool:
