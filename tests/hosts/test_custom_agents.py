@@ -9,12 +9,16 @@ import pytest
 from agent_framework import (
     Agent,
     AgentExecutor,
+    AgentMiddlewareLayer,
     AgentResponse,
     AgentResponseUpdate,
     BaseAgent,
     Content,
+    ContextProvider,
     Message,
     ResponseStream,
+    SessionContext,
+    agent_middleware,
     workflow,
 )
 from offline import OfflineModel
@@ -44,8 +48,8 @@ class Service:
 
 
 class Remote(BaseAgent):
-    def __init__(self, service):
-        super().__init__(name="remote")
+    def __init__(self, service, **options):
+        super().__init__(name="remote", **options)
         self.service = service
 
     def run(self, messages=None, *, stream=False, session=None, **kwargs):
@@ -181,3 +185,44 @@ async def test_a_functional_workflow_as_an_agent_is_one_run(watch):
 
     await (echo.build() if hasattr(echo, "build") else echo).as_agent().run(FIRST)
     assert [run.form for run in watch.runs] == ["functional"]
+
+
+class Recall(ContextProvider):
+    def __init__(self, service):
+        super().__init__("recall")
+        self.service = service
+
+    async def before_run(self, *, context, **kwargs):
+        context.extend_instructions("recall", self.service.heard)
+
+
+class Gathering(Remote):
+    async def run(self, messages=None, *, session=None, **kwargs):
+        context = SessionContext(input_messages=[Message("user", [messages])])
+        await self.context_providers[0].before_run(context=context)
+        reply = self.service.ask(context.get_messages(include_input=True), session)
+        return AgentResponse(messages=[Message("assistant", [reply])])
+
+
+async def test_what_its_providers_add_is_checked_before_it_asks(start_watching):
+    watch = start_watching('[workflow."agent:remote"]\non_leak = "block"')
+    agent = Gathering(service := Service())
+    agent.context_providers.append(Recall(service))
+    with pytest.raises(holdover.LeakError):
+        await two_tenants(agent, "whole")
+    assert (service.heard, [run.model_calls for run in watch.runs]) == ([FIRST], [1, 1])
+    assert "prompt-leak" in watch.kinds
+
+
+@pytest.mark.parametrize("how", ["whole", "stream"])
+@pytest.mark.parametrize("with_middleware", [False, True])
+async def test_an_agent_under_the_frameworks_layers_is_one_run(watch, how, with_middleware):
+    class Layered(AgentMiddlewareLayer, Remote):
+        pass
+
+    @agent_middleware
+    async def passing(context, call_next):
+        await call_next()
+
+    await ask(Layered(Service(), middleware=[passing] * with_middleware), FIRST, how)
+    assert [(run.outcome, run.model_calls) for run in watch.runs] == [("completed", 1)]

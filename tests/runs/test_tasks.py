@@ -260,12 +260,13 @@ async def test_runs_for_two_users_inside_one_run(watch):
     assert ("inner", "critical") in {(each.workflow, each.severity) for each in watch.findings}
 
 
-async def restored(model, *, as_agent=False, finished=True):
+async def restored(model, *, as_agent=False, finished=True, between=lambda: None):
     """A new workflow that has restored the first turn's checkpoint."""
     storage = InMemoryCheckpointStorage()
     await writer(model).run(FIRST, checkpoint_storage=storage)
     saved = sorted(storage._checkpoints.values(), key=lambda checkpoint: checkpoint.timestamp)
     checkpoint = saved[-1 if finished else 0]
+    between()
     flow = writer(model).as_agent() if as_agent else writer(model)
     await flow.run(checkpoint_id=checkpoint.checkpoint_id, checkpoint_storage=storage)
     return flow
@@ -279,6 +280,13 @@ async def test_the_turn_after_a_restore_goes_on_with_its_task_and_the_one_after_
     assert watch.findings == []
     await flow.run(SECOND)
     assert "prompt-leak" in watch.kinds
+
+
+async def test_the_turn_after_restoring_what_another_process_saved(start_watching):
+    watches = []
+    flow = await restored(OfflineModel(), between=lambda: watches.append(start_watching()))
+    await flow.run("Make it shorter")
+    assert (len({run.task for run in watches[0].runs}), watches[0].findings) == (1, [])
 
 
 async def test_a_restore_does_not_let_another_tenant_in(watch):

@@ -58,6 +58,13 @@ def prompt_sent(engine: Engine, run: Run, event: PromptSent) -> ModelCall:
         return call
 
 
+def prompt_extended(engine: Engine, call: ModelCall, event: PromptSent) -> None:
+    """More texts for a call that has been counted."""
+    with engine.lock:
+        if matches := _others_texts(engine, call, event.prompt):
+            engine.report(call.run, flows.in_prompt(event, matches, partial(_candidates, engine, call.run, matches)))
+
+
 def _check_service(engine: Engine, call: ModelCall, event: PromptSent) -> tuple[float, int] | None:
     """If the conversation that the call continues is the task's own, returns when it began, and its tokens."""
     run, service_id = call.run, event.prompt.service_id or ""

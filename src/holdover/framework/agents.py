@@ -1,5 +1,6 @@
 """Hooks on an agent's run outside any workflow, and on a workflow that is used as an agent."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,7 +9,7 @@ from holdover.events import Root, RunStarted
 from holdover.framework import callers, credentials, graphs, messages, sites
 from holdover.framework.agent_runs import AgentRun
 from holdover.framework.parts import Extras
-from holdover.framework.watching import Wiring, Wrapped, current, live_here
+from holdover.framework.watching import Here, Wiring, Wrapped, current, live_here
 from holdover.health import guarded
 from holdover.state import code
 from holdover.trackers.instances import names_another
@@ -17,14 +18,23 @@ _EXTRAS = ("middleware", "tools", "compaction_strategy")
 _FRONTS = {"WorkflowAgent", "FunctionalWorkflowAgent"}
 
 # An agent's `run` goes through several hooked layers; only the outermost starts a run.
-_calling: ContextVar[object] = ContextVar("holdover.calling", default=None)
+_calling: ContextVar[tuple[object, AgentRun] | None] = ContextVar("holdover.calling", default=None)
 
 
-def run(wiring: Wiring, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
-    watch = None if _calling.get() is agent else watch_call(wiring, agent, args, kwargs)
-    if watch is None:
+def run(
+    wiring: Wiring, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any, then: Callable[[Here], object] | None = None
+) -> Any:
+    """`then` is called within the run that the call is part of, as soon as that has begun."""
+    if (calling := _calling.get()) and calling[0] is agent:
+        calling[1].then = then or calling[1].then
         return wrapped(*args, **kwargs)
-    token = _calling.set(agent)
+    watch = _watch(wiring, agent, args, kwargs)
+    if watch is None:
+        if then and (here := live_here()) and here.watched.run.recorded:
+            then(here)
+            here.watched.enforce()
+        return wrapped(*args, **kwargs)
+    watch.then, token = then, _calling.set((agent, watch))
     try:
         result = wrapped(*args, **kwargs)
     finally:
@@ -33,7 +43,7 @@ def run(wiring: Wiring, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) ->
 
 
 @guarded
-def watch_call(wiring: Wiring, agent: Any, args: Any, kwargs: Any) -> AgentRun | None:
+def _watch(wiring: Wiring, agent: Any, args: Any, kwargs: Any) -> AgentRun | None:
     engine, around = wiring.engine, live_here()
     who = callers.caller(engine.settings)
     # Inside a run it is part of that run, unless it is for another tenant or user.

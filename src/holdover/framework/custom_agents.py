@@ -4,9 +4,12 @@ Whatever answers for such an agent is out of sight, so its input is taken for a 
 """
 
 import types
+import weakref
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from holdover.engine import calls
 from holdover.engine.calls import ModelCall
@@ -15,9 +18,9 @@ from holdover.framework import agents, credentials, messages, schema, sites, sup
 from holdover.framework.agent_runs import is_stream
 from holdover.framework.awaiting import in_place_of
 from holdover.framework.generators import Pulled
-from holdover.framework.watching import Here, Watched, Wiring, Wrapped, live_here
+from holdover.framework.watching import Here, Watched, Wiring, Wrapped, current
 from holdover.health import guarded
-from holdover.prompts import Piece, Prompt, Reply
+from holdover.prompts import Piece, Reply
 from holdover.state import code
 
 _HOOKED = {"RawAgent", "WorkflowAgent"}
@@ -30,30 +33,36 @@ def defining_class(cls: type) -> type | None:
     bases = code.class_mro(cls)
     if any(code.class_name(base) in _HOOKED and schema.is_frameworks(code.module_of(base)) for base in bases):
         return None
-    owner = next((base for base in bases if "run" in code.class_dict(base)), None)
+    owner = next((base for base in bases if "run" in code.class_dict(base) and not _is_layer(base)), None)
     member = owner and code.class_dict(owner)["run"]
     return owner if type(getattr(member, "__wrapped__", member)) is types.FunctionType else None
 
 
 def run(owner: Callable[[], type | None], wiring: Wiring, wrapped: Wrapped, agent: Any, args: Any, kwargs: Any) -> Any:
     # A subclass that calls super() is one call, not two; and a mixin may serve classes that are not agents.
-    if (type(agent) is not owner() and defining_class(type(agent)) is not owner()) or not _is_agent(agent):
+    if (type(agent) is not owner() and defining_class(type(agent)) is not owner()) or not _is_agent(type(agent)):
         return wrapped(*args, **kwargs)
     if _delegates(agent):
         return agents.run(wiring, wrapped, agent, args, kwargs)
     exchange = _Exchange(agent, args[0] if args else kwargs.get("messages"), kwargs.get("session"))
-    watch = agents.watch_call(wiring, agent, args, kwargs)
-    if watch is None:
-        if (here := live_here()) and here.watched.run.recorded:
-            exchange.send(here)
-            here.watched.enforce()
-        return exchange.traced(wrapped(*args, **kwargs))
-    watch.then = exchange.send
-    return watch.around(exchange.traced(wrapped(*args, **kwargs)))
+    return agents.run(wiring, partial(exchange.ask, wrapped), agent, args, kwargs, exchange.send)
 
 
-def _is_agent(obj: object) -> bool:
-    return "BaseAgent" in map(code.class_name, code.class_mro(type(obj)))
+def get_messages(wiring: Wiring, wrapped: Wrapped, context: Any, args: Any, kwargs: Any) -> Any:
+    """An agent that runs its own providers takes what they have added from the context, just before it asks."""
+    found = wrapped(*args, **kwargs)
+    if (here := current.get()) and here.gathers and (gather := here.gathers()):
+        gather(context, found)
+    return found
+
+
+def _is_agent(cls: type) -> bool:
+    return "BaseAgent" in map(code.class_name, code.class_mro(cls))
+
+
+def _is_layer(cls: type) -> bool:
+    """The framework's mixins pass the call on, and `Agent` goes through them too."""
+    return schema.is_frameworks(code.module_of(cls)) and not _is_agent(cls)
 
 
 @guarded
@@ -68,7 +77,7 @@ class _Exchange:
 
     def __init__(self, agent: object, given: Any, session: Any) -> None:
         self._agent, self._given, self._session = agent, given, session
-        self._sent: tuple[Watched, ModelCall, Prompt] | None = None
+        self._sent: tuple[Watched, ModelCall, PromptSent] | None = None
         self._pieces: list[str] = []
 
     @guarded
@@ -78,11 +87,13 @@ class _Exchange:
         items = given if type(given) in (list, tuple) else [given]
         if "A2AAgent" in schema.kinds_of(type(agent)):
             items = items[-1:]  # all that it sends
+        elif fields.get("context_providers"):
+            here.gathers = weakref.WeakMethod(self._gathered)
         prompt = messages.prompt_of_input(items, self._service_id())
         event = PromptSent(
             here.step.activity.executor if here.step else watched.run.info.instance.name,
             prompt,
-            partial(suppliers.supplier_of, None),
+            partial(suppliers.supplier_of, agent),
             sites.shown_source,
             partial(credentials.of_call, fields.get("_http_client", fields.get("client")), None, {}),
             lambda: None,
@@ -91,12 +102,23 @@ class _Exchange:
             stored="remote-conversation",
         )
         watched.relays = True
-        self._sent = watched, calls.prompt_sent(watched.wiring.engine, watched.run, event), prompt
+        self._sent = watched, calls.prompt_sent(watched.wiring.engine, watched.run, event), event
+
+    def _gathered(self, context: Any, found: Any) -> None:
+        if self._sent:
+            self._check_context(*self._sent, context, found)
+            self._sent[0].enforce()
+
+    @guarded
+    def _check_context(self, watched: Watched, call: ModelCall, event: PromptSent, context: Any, found: Any) -> None:
+        prompt = messages.prompt_of(found, {"instructions": context.instructions}, None)
+        calls.prompt_extended(watched.wiring.engine, call, replace(event, prompt=prompt))
 
     def _service_id(self) -> str | None:
         return messages.service_id_in(getattr(self._session, "service_session_id", None))
 
-    def traced(self, result: Any) -> Any:
+    def ask(self, wrapped: Wrapped, /, *args: Any, **kwargs: Any) -> Any:
+        result = wrapped(*args, **kwargs)
         if type(result) is types.CoroutineType:
             return in_place_of(result, self._awaiting)
         if type(result) is types.AsyncGeneratorType:
@@ -136,9 +158,9 @@ class _Exchange:
             sent[0].enforce()
 
     @guarded
-    def _note_reply(self, watched: Watched, call: ModelCall, prompt: Prompt, response: object) -> None:
+    def _note_reply(self, watched: Watched, call: ModelCall, event: PromptSent, response: object) -> None:
         texts = messages.said_in(response)
         if not call.public:
             watched.output(OutputSent(call.executor, texts, relayed=True))
         reply = Reply(texts, [_ASSISTANT] * len(texts), self._service_id(), None, None, None)
-        calls.reply_received(watched.wiring.engine, call, ReplyReceived(reply, prompt))
+        calls.reply_received(watched.wiring.engine, call, ReplyReceived(reply, event.prompt))
