@@ -43,7 +43,7 @@ class Call(Struct):
     answers: tuple[str, ...] = ()  # the ids of the requests that it answers
     checkpoint: str | None = None
     wipes: str | None = None  # the path of state that the framework replaces as this input arrives
-    loose: bool = False  # nothing says where its task begins and ends
+    bare: bool = False  # it is a call of a model, with no agent around it
 
 
 class Root(NamedTuple):

@@ -42,6 +42,7 @@ async def test_one_list_of_messages(watch, first, second, severity, stream):
         ("agent:OfflineModel", "completed", "clean")
     ] * 2
     assert [(each.kind, each.severity) for each in watch.findings] == [("prompt-leak", severity)] * bool(severity)
+    assert all("called with at tests/hosts/test_direct_calls.py:" in each.cause for each in watch.findings)
 
 
 async def test_a_title_for_the_callers_own_chat(watch):

@@ -89,6 +89,14 @@ _WORDS = {
         "what was built at {site} sends one conversation or response id for several tasks",
         "keep the id in each task's own session and out of default_options, {otherwise}",
     ),
+    "direct-from-input": (
+        "the messages that the model is called with at {site} hold another task's text",
+        "keep a list of messages for each conversation, and look up what goes into it by tenant and user",
+    ),
+    "direct-service-id": (
+        "the call at {site} sends one conversation or response id for several tasks",
+        "keep an id for each conversation",
+    ),
     "duplicate-providers": (_DUPLICATE, "let one provider load the history, and give the others load_messages=False"),
     "duplicate-input": (
         _DUPLICATE,
@@ -123,10 +131,16 @@ _WORDS = {
     ),
 }
 _ONE_FOR_EACH = "serve AgentFrameworkWorkflow(workflow_factory=...), with a factory that builds"
+_RESENT = (
+    "AG-UI hands over the whole transcript on each turn: start a workflow with an executor that passes on only the "
+    "last message, and give an agent's history provider load_messages=False"
+)
 _IN_STATE = "keep it in ctx.set_state, not on the executor: a durable worker's executors serve every orchestration"
 _HOSTED_FIXES: dict[tuple[str | None, str], str] = {
     ("ag-ui", "reused-workflow"): f"{_ONE_FOR_EACH} a new workflow on each call",
     ("ag-ui", "shared-executor"): f"{_ONE_FOR_EACH} the executors as well",
+    ("ag-ui", "duplicate-input"): _RESENT,
+    ("ag-ui", "duplicate-service"): _RESENT,
     ("a2a", "reused-workflow"): 'build it for each context in execute(), or set reset = "before-task" in its contract',
     ("responses", "reused-workflow"): "give the host a function that builds a new workflow, not the workflow itself",
     ("invocations", "reused-workflow"): "give the host a function that builds a new workflow, not the workflow itself",
@@ -148,9 +162,10 @@ def cure(cause: Cause, evidence: Evidence, info: RunInfo) -> tuple[str, str]:
     code = cause.code
     if code == "private-object" and cause.subject.endswith("session"):
         code = "session"
+    if info.bare and code in ("from-input", "service-id"):
+        code, cause = f"direct-{code}", Cause(code, site=info.stamp.site)
     words, fix = _WORDS[code]
-    if code in ("reused-workflow", "shared-executor"):
-        fix = _HOSTED_FIXES.get((info.host, code), fix)
+    fix = _HOSTED_FIXES.get((info.host, code), fix)
     if code == "before-task" and not evidence.private:
         fix = _KEEP_APART
     facts = {

@@ -27,6 +27,6 @@ def _watch(wiring: Wiring, client: object, sent: Any, kwargs: Any) -> AgentRun |
     # The program keeps the history here, so only the latest question is sure to be this caller's.
     asked = [message for message in sent if getattr(message, "role", None) == "user"][-1:]
     call = callers.call_of(wiring, who, asked, kwargs)
-    call.loose, name = who.conversation is None, code.shown_class(type(client))
+    call.bare, name = True, code.shown_class(type(client))
     equipment = Root(parts.Extras(*parts.of_client(client).values()), name)  # the client itself is a connection
     return AgentRun(wiring, RunStarted(client, "agent", lambda: f"agent:{name}", call, [equipment]), name)

@@ -59,6 +59,7 @@ class RunInfo(Struct, frozen=True):
     nested: bool
     host: str | None = None
     wipes: str | None = None
+    bare: bool = False
 
 
 class Instances:
@@ -140,7 +141,7 @@ class Instances:
             self.named(call.caller, call.session),
             enforced=enforced or (parent is not None and parent.enforced),
             resumed=call.resumes,
-            loose=call.loose,
+            loose=call.bare and call.caller.conversation is None,
             past_unknown=call.checkpoint is not None and earlier is None,
             first_turn=unused and not (call.caller.conversation or call.resumes or call.service_id),
         )
@@ -166,6 +167,7 @@ class Instances:
             nested,
             call.caller.host,
             call.wipes,
+            call.bare,
         )
 
 

@@ -1,11 +1,11 @@
 import asyncio
 
 import pytest
-from agent_framework import Agent, FileHistoryProvider
+from agent_framework import Agent, FileHistoryProvider, Message, WorkflowContext, executor
 from agent_framework_ag_ui import AgentFrameworkWorkflow, add_agent_framework_fastapi_endpoint
 from fastapi import FastAPI, Request
 from offline import OfflineModel
-from support.flows import FIRST, SECOND, in_baggage, remembering, writer
+from support.flows import FIRST, SECOND, chain, in_baggage, remembering, writer
 from support.hosted import client_of, lines_named
 
 import holdover
@@ -41,6 +41,24 @@ async def test_a_workflow_for_each_thread(watch, options):
 async def test_an_agent_whose_client_sends_the_transcript_again(watch):
     await talk(Agent(client=OfflineModel()), ("a", "1", FIRST), ("a", "1", SECOND), resend=True)
     assert (len({run.task for run in watch.runs}), watch.findings) == (1, [])
+
+
+@executor
+async def latest(messages: list[Message], ctx: WorkflowContext[list[Message]]) -> None:
+    await ctx.send_message(messages[-1:])
+
+
+@pytest.mark.parametrize("cured", [False, True])
+@pytest.mark.parametrize("form", ["workflow", "agent"])
+async def test_a_resent_transcript_beside_a_history(watch, tmp_path, form, cured):
+    model = OfflineModel()
+    if form == "agent":
+        served = Agent(client=model, context_providers=[FileHistoryProvider(tmp_path, load_messages=not cured)])
+    else:
+        served = AgentFrameworkWorkflow(workflow_factory=lambda _: chain(*[latest] * cured, Agent(client=model)))
+    await talk(served, ("a", "1", FIRST), ("a", "1", SECOND), resend=True)
+    assert model.prompts[-1].count(FIRST) == (1 if cured else 2)
+    assert [each.fix.startswith("AG-UI") for each in watch.findings] == [True] * (not cured)
 
 
 async def test_one_workflow_for_every_thread(watch):

@@ -30,3 +30,9 @@ async def test_a_workflow_carries_one_conversation_into_the_next(watch):
     await talk(writer(OfflineModel()), ("1", FIRST), ("2", SECOND))
     assert watch.kinds == {"carried-state", "prompt-leak"}
     assert all("DevUI" in each.fix for each in watch.findings)
+
+
+async def test_the_reset_that_it_suggests(start_watching):
+    watch = start_watching('[workflow.flow]\nreset = "before-task"')
+    await talk(writer(model := OfflineModel()), ("1", FIRST), ("1", "Make it warmer"), ("2", SECOND))
+    assert ([FIRST in prompt for prompt in model.prompts], watch.findings) == ([True, True, False], [])
