@@ -21,6 +21,7 @@ def test_evidence_is_shown_where_the_record_has_it():
     assert "evidence   kept: state within reach" in block(finding(0, 1, evidence="kept"))
     assert "31 bits" in block(finding(0, 1, evidence="flowed", score=31))
     assert "evidence" not in block(finding(0, 1))
+    assert "another task" not in row("evidence", finding(1, 1, kind="failed-reset", evidence="kept"))
 
 
 def test_each_note_says_why_it_is_only_a_note():
@@ -61,9 +62,9 @@ def test_the_line_that_wrote_is_shown_once_with_its_code():
 @pytest.mark.parametrize("kind", FLOWS)
 def test_a_blocked_leak_says_that_it_was_stopped(kind):
     leak = {"kind": kind, "evidence": "flowed", "detail": "about 36 tokens reached the model in writer"}
-    stopped = finding(0, 1, blocked=True, **leak)
+    stopped = finding(0, 1, blocked=True, wasted_tokens=36, **leak)
     assert "stopped" in block(stopped).splitlines()[0]
-    assert not any(words in block(stopped) for words in ("reached", "went to", "got through"))
+    assert not any(words in block(stopped) for words in ("reached", "went to", "got through", "wasted"))
     mixed = block(stopped, finding(0, 2, **leak))
     assert "stopped" not in mixed.splitlines()[0]
     assert "1 finding blocked, but 1 leak got through" in mixed

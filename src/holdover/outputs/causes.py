@@ -111,9 +111,10 @@ class Causes:
             self.left_out[finding.severity] += 1
         if causes is self._leaks:
             so_far = self._wasted_so_far.setdefault(finding.inherited.run, {})
-            if cause or finding.wasted_tokens:
-                so_far[finding.cause_id] = so_far.get(finding.cause_id, 0) + finding.wasted_tokens
-                self._waste(finding.cause_id, finding.wasted_tokens)
+            tokens = 0 if finding.blocked else finding.wasted_tokens  # a call that was stopped cost nothing
+            if cause or tokens:
+                so_far[finding.cause_id] = so_far.get(finding.cause_id, 0) + tokens
+                self._waste(finding.cause_id, tokens)
             if len(self._wasted_so_far) > _MOST_OPEN_RUNS:
                 self._wasted_so_far.popitem(last=False)
 

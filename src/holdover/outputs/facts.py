@@ -93,7 +93,11 @@ def facts(cause: RootCause) -> Iterator[tuple[str, str]]:
 
 
 def _evidence(finding: Finding, grade: Grade) -> str:
-    words = "another task's data was on its way out" if finding.blocked and grade == "flowed" else _EVIDENCE[grade]
+    words = _EVIDENCE[grade]
+    if finding.kind == "failed-reset":  # after a replan, what is left is the task's own
+        words = "what was there before the reset is still there"
+    elif finding.blocked and grade == "flowed":
+        words = "another task's data was on its way out"
     score = "" if finding.score is None else f" (a match of {counted(finding.score, 'bit')})"
     return f"{grade}: {words}{score}"
 
@@ -143,7 +147,8 @@ def _wasted(cause: RootCause) -> str:
     if cause.run and cause.run.wasted:
         its_own = sum(waste.tokens for waste in cause.run.wasted if waste.cause_id == cause.worst.cause_id)
     else:
-        its_own = sum(finding.wasted_tokens for finding in cause.examples.values() if finding.inherited.run == named)
+        spent = (each for each in cause.examples.values() if each.inherited.run == named and not each.blocked)
+        its_own = sum(each.wasted_tokens for each in spent)
     return total if its_own == cause.wasted_tokens else f"{total} in all runs, {its_own:,} in run {named}"
 
 
