@@ -18,8 +18,8 @@ def measured(*records):
 
 
 def test_a_note_is_counted_but_crosses_no_tenant_and_wastes_nothing():
-    note = finding(0, 1, severity="note", evidence="kept", crossed_tenants=True)
-    found = measured(note, run(1, wasted=(Waste("carried-state", note.cause_id, 50),)))
+    note = finding(0, 1, severity="note", evidence="kept", crossed_tenants=True, wasted_tokens=50)
+    found = measured(note, run(1))
     assert found["findings"] == {("carried-state", "note", "kept"): 1}
     assert not {"tenant_crossings", "wasted_tokens"} & set(found)
 

@@ -20,7 +20,6 @@ from holdover.records import FLOWS, KINDS, Finding, Kind, Record, ResetRecord, R
 PREFIX = "agent_framework.holdover."  # the framework's metric views drop every other prefix
 MOST_WORKFLOWS = 100
 MOST_REPLANS = 10
-_MOST_CAUSES = 10_000
 _READ_LATER = ("deferred", "changing")  # any other reason means that holdover is blind
 _FINDING_LABELS = ("kind", "severity", "evidence")
 _NO_EVIDENCE = "none"
@@ -40,7 +39,6 @@ class Metrics:
         self._all: list[Series] = []
         self._findings: Series = defaultdict(int)
         self._exemplars: dict[tuple[str, ...], Context] = {}
-        self._only_noted: dict[str, bool] = {}  # by cause: what a note sends a model is not waste
         meter.create_observable_counter(PREFIX + "findings", [self._read_findings], "{finding}", "Findings.")
         count, gauge = meter.create_observable_counter, meter.create_observable_gauge
         own = self._series
@@ -120,8 +118,7 @@ class Metrics:
             self._replan_calls[workflow, replan] += 1
             self._replan_tokens[workflow, replan] += call.input_tokens
         for waste in run.wasted:
-            if not self._only_noted.get(waste.cause_id):
-                self._wasted[workflow, waste.kind] += waste.tokens
+            self._wasted[workflow, waste.kind] += waste.tokens
         if run.unchecked:
             for each in run.unchecked:
                 self._unchecked[workflow, each.reason] += 1
@@ -138,16 +135,12 @@ class Metrics:
         self._exemplars[key] = trace.set_span_in_context(span, _NO_TRACE)
         self._findings[key] += 1
         self._last_finding[key] = finding.time
-        note = finding.severity == "note"
-        self._crossings[workflow,] += finding.crossed_tenants and not note
-        if finding.cause_id in self._only_noted or len(self._only_noted) < _MOST_CAUSES:
-            self._only_noted[finding.cause_id] = note and self._only_noted.get(finding.cause_id, True)
+        self._crossings[workflow,] += finding.crossed_tenants and finding.severity != "note"
 
     def forget(self) -> None:
         for series in (*self._all, self._findings):
             series.clear()
         self._exemplars.clear()
-        self._only_noted.clear()
         self._workflows.clear()
 
 
