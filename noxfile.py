@@ -58,7 +58,7 @@ def hosts(session):
     session.run("pytest", "-q", *(session.posargs or ["tests/hosts/servers"]))
 
 
-@nox.session(python=["3.11", "3.12", "3.13"])
+@nox.session(python=["3.11", "3.12", "3.13", "3.14"])
 def newest(session):
     run_tests(session, *NEWEST)
 

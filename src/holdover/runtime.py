@@ -2,12 +2,14 @@
 
 import atexit
 import os
+import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from holdover import health
-from holdover.contract.load import environment_settings, load_settings
+from holdover.contract.load import environment_settings, load_settings, unread_beside
 from holdover.contract.model import Settings
 from holdover.engine.core import Engine
 from holdover.errors import ConfigError
@@ -98,6 +100,9 @@ def start(settings: Settings | None = None, *, strict: bool = True, **providers:
 
 
 def _settings(*, strict: bool) -> Settings:
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    if unread := script and unread_beside(Path(script)):
+        health.warn_once(unread)
     try:
         return load_settings()
     except ConfigError as error:

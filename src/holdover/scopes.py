@@ -1,7 +1,7 @@
 """Who a run is for, as the program says it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -24,14 +24,14 @@ def scope(*, tenant: object = None, user: object = None, conversation: object = 
     compared as text. What is left out comes from an enclosing scope, and then from OpenTelemetry baggage.
     """
     outer = current.get()
-    current.set(
+    token = current.set(
         Names(*(as_name(given) or around for given, around in zip((tenant, user, conversation), outer, strict=True)))
     )
     try:
         yield
     finally:
-        # Not a token reset: that raises when a generator is closed from another context.
-        current.set(outer)
+        with suppress(ValueError):  # the collector is closing a generator, in the context of some other request
+            current.reset(token)
 
 
 def as_name(value: object) -> str | None:

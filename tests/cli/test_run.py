@@ -162,8 +162,16 @@ def test_the_demo_shows_each_leak_and_then_its_cure(tmp_path):
 
     result = call(HOLDOVER, "demo", "--html", "demo.html", cwd=tmp_path)
     assert result.returncode == int(MAGENTIC_RESET_KEEPS_SESSIONS)
-    assert result.stdout.count("holdover: no findings") == 5 - MAGENTIC_RESET_KEEPS_SESSIONS
-    for shown in ("seen 2", "history.seen", "token-growth", "prompt-leak", "duplicate-history", "service-carryover"):
+    assert result.stdout.count("holdover: no findings") == 6 - MAGENTIC_RESET_KEEPS_SESSIONS
+    for shown in (
+        "seen 2",
+        "history.seen",
+        "token-growth",
+        "prompt-leak",
+        "output-leak",
+        "duplicate-history",
+        "service-carryover",
+    ):
         assert shown in result.stdout
     assert (tmp_path / "demo.html").stat().st_size
 

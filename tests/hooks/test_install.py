@@ -193,3 +193,13 @@ async def test_a_slow_log_handler_does_not_hold_up_other_threads(watch, monkeypa
     monkeypatch.setattr(health.logger, "warning", warning)
     await serve(remembering())
     assert passed == [True, False]
+
+
+def test_a_contract_beside_the_script_that_was_not_read_is_said_aloud(tmp_path):
+    (tmp_path / "holdover.toml").write_text("")
+    (tmp_path / "app.py").write_text(START)
+    said = [
+        subprocess.run([sys.executable, tmp_path / "app.py"], cwd=folder, capture_output=True, text=True).stderr
+        for folder in (tmp_path.parent, tmp_path)
+    ]
+    assert ["holdover.toml was not read" in each for each in said] == [True, False]

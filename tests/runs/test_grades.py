@@ -236,7 +236,7 @@ async def test_a_providers_own_token_is_not_made_from_what_it_adds_to_the_contex
             context.extend_instructions(self.source_id, f"Asked in {len(context.input_messages)} messages")
 
     await two_tenants(Agent(client=OfflineModel(), name="desk", context_providers=[Signs("signs")]).run)
-    assert graded(watch) == {("desk.Signs.token", "changed", "note", "loaded-once")}
+    assert (watch.findings, {note.evidence for note in watch.notes}) == ([], {"changed"})
 
 
 REQUEST = contextvars.ContextVar("request")

@@ -1,6 +1,7 @@
 """Which runs are one task, for every way that a run starts."""
 
 import asyncio
+import contextvars
 import uuid
 
 import pytest
@@ -310,3 +311,16 @@ async def test_many_runs_that_name_nobody_are_pointed_out_once(watch, caplog, na
         await agent.run("Hello")
     await serve(agent, *["Hello"] * 210)
     assert caplog.text.count("with holdover.scope(tenant=") == times
+
+
+async def test_a_scope_that_is_closed_from_another_request_leaves_that_requests_alone(start_watching):
+    def abandoned():
+        with holdover.scope(tenant="north"):
+            yield
+
+    watch, generator = start_watching("plain_scope = true"), abandoned()
+    contextvars.Context().run(next, generator)
+    with holdover.scope(tenant="south"):
+        generator.close()
+        await remembering().run(FIRST)
+    assert watch.runs[0].tenant == "south"

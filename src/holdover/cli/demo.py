@@ -17,7 +17,14 @@ from holdover.errors import HoldoverError
 from holdover.outputs import text
 from holdover.records import Finding
 
-EXAMPLES = ("reused_workflow", "shared_session", "magentic_replans", "doubled_history", "service_conversation")
+EXAMPLES = (
+    "reused_workflow",
+    "shared_session",
+    "cached_reply",
+    "magentic_replans",
+    "doubled_history",
+    "service_conversation",
+)
 
 
 def _examples_folder() -> Path:

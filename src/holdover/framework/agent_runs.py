@@ -82,17 +82,19 @@ class AgentRun:
         event, self._event = self._event, None
         if event is None:
             return
-        self.wiring.end_dropped()
-        self._begin(event)
         then, self.then = self.then, None
-        if self._here and then and not self._here.watched.run.verdict.blocked:
-            then(self._here)
-        if self._here and self._here.watched.run.verdict.blocked:
-            watched = self._here.watched
-            self.end("blocked")
+        try:
+            self.wiring.end_dropped()
+            self._begin(event)
+            if self._here and then and not self._here.watched.run.verdict.blocked:
+                then(self._here)
+            if self._here:
+                self._here.watched.enforce()
+        except BaseException as error:
             if self.unstarted and (work := self.unstarted()):
                 work.close()
-            watched.enforce()
+            self.end(outcome_of(error))
+            raise
 
     @guarded
     def _begin(self, event: RunStarted) -> None:
@@ -126,6 +128,9 @@ class AgentRun:
                     self.wiring.engine.policy.could_not_check(self._here.watched.run.verdict, "reply")
                 else:
                     outgoing.sending(self._here.watched, result, self.name)
+        except GeneratorExit:  # it may be the collector's doing, in the midst of anything
+            self._drop()
+            raise
         except BaseException as error:
             self.end(outcome_of(error))
             raise
@@ -140,11 +145,7 @@ class AgentRun:
             raise
 
     def __enter__(self) -> None:
-        try:
-            self._start()
-        except BaseException as error:
-            self.end(outcome_of(error))
-            raise
+        self._start()
         if self._here and (step := self._here.step):
             step.activity.witnessed, step.looks_left = False, 0
         self._token = current.set(self._here or current.get())
@@ -178,6 +179,8 @@ class AgentRun:
                 self._here.watched.end(outcome)
             self._roots = []
 
-    def __del__(self) -> None:
+    def _drop(self) -> None:
         if self._here is not None and self._here.watched.run.outcome is None:
             self.wiring.dropped.append((self._here.watched, self._here.step))
+
+    __del__ = _drop

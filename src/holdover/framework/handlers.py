@@ -37,23 +37,27 @@ async def handle(watched: Watched, executor: object, name: str, handler: Wrapped
             watched.wiring.handlers[step] = asyncio.current_task()
         watched.enforce()
         return await stepping(here, handler(message, context))
+    except GeneratorExit:  # it may be the collector's doing, in the midst of anything
+        watched.wiring.dropped.append((watched, step))
+        here.step = None
+        raise
     finally:
-        # A task or a thread that the handler started has a copy of its context, and so a reference to `here`.
-        _leave(watched, step, type(message), context, getrefcount(here) > references)
-        if span is not None:
-            watched.span.step_left(span, step)
-        watched.deliver()
+        if here.step:
+            # A task or a thread that the handler started has a copy of its context, and so a reference to `here`.
+            _leave(watched, step, type(message), context, getrefcount(here) > references)
+            if span is not None:
+                watched.span.step_left(span, step)
+            watched.deliver()
 
 
 @guarded
 def _leave(watched: Watched, step: Step, message_type: type, context: Any, lingers: bool) -> None:
     event = StepLeft(None, lingers, watched.run.plans is not None and code.class_name(message_type) == _RESET_SIGNAL)
-    watched.wiring.handlers.pop(step, None)
     try:
         if context._state._pending:
             event.also_wrote = Root(context._state, f"{graphs.RUNNER}.state")
     finally:
-        watched.wiring.engine.step_left(step, event)
+        watched.leave(step, event)
 
 
 def reset_and_replan(wiring: Wiring, wrapped: Wrapped, orchestrator: Any, args: Any, kwargs: Any) -> Any:

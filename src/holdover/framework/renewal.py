@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import weakref
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -54,7 +55,8 @@ async def before_task(watched: Watched, workflow: object, *, admit: bool) -> boo
         for address in [address for address, each in wiring.resetting.copy().items() if each is done]:
             del wiring.resetting[address]
         done.set_result(None)
-        _own_reset.reset(token)
+        with suppress(ValueError):  # the collector is closing this, in whatever context it is in
+            _own_reset.reset(token)
     if not (plan and plan.views):
         return False
     if run.info.reused and run.info.previous and run.info.previous.task.conversation:

@@ -95,6 +95,7 @@ class Watched:
 
     @guarded
     def leave(self, step: Step, event: StepLeft) -> None:
+        self.wiring.handlers.pop(step, None)
         self.wiring.engine.step_left(step, event)
 
     @guarded

@@ -108,17 +108,18 @@ class Outputs:
             self._flusher.soon()
 
     def finished(self, run: Run, span: RunSpan) -> None:
+        ended = [record for record in run.verdict.outbox if isinstance(record, RunRecord)]
         self.deliver(run, span)
         if run.verdict.findings or span.owned:
             span.close()
         if run.verdict.findings and (run.parent is None or run.parent.outcome):
-            self._announce(run.verdict.findings)
+            self._announce([*run.verdict.findings, *ended])
 
     @guarded
-    def _announce(self, findings: list[Finding]) -> None:
+    def _announce(self, records: list[Record]) -> None:
         """Logs each root cause once, and again when it turns critical."""
         self._flusher.soon()
-        for cause in text.root_causes(findings):
+        for cause in text.root_causes(records):
             worst = cause.worst
             news = self._announced.isdisjoint([(worst.cause_id, worst.severity), (worst.cause_id, "critical")])
             if news and len(self._announced) < _MOST_ANNOUNCED:

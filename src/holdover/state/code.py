@@ -94,7 +94,8 @@ def names(code: CodeType) -> Names:
 
 
 def learn_code(code: CodeType) -> None:
-    vocabulary.update(names(code).used, code.co_varnames, (text for text in constants(code) if len(text) <= 64))
+    if code.co_filename != "<string>" or code.co_name[:2] != "__":  # not what was generated from a class's fields
+        vocabulary.update(names(code).used, code.co_varnames, (text for text in constants(code) if len(text) <= 64))
 
 
 def learn(known: Iterable[object]) -> None:
@@ -103,14 +104,15 @@ def learn(known: Iterable[object]) -> None:
 
 def learn_declared(cls: type, fields: Iterable[object]) -> None:
     """Learns the fields that a class's module spells out. One that is made at run time may have a user's for names."""
-    module = module_of(cls)
-    learn(fields if not is_program(module) else (_words_in(module) or set()).intersection(map(str, fields)))
+    learn((_words_in(module_of(cls)) or set()).intersection(name for name in fields if type(name) is str))
 
 
 @lru_cache(maxsize=64)
 def _words_in(module: str) -> set[str] | None:
     file = vars(sys.modules[module]).get("__file__") if module in sys.modules else None
-    return set(re.findall(r"\w+", "".join(linecache.getlines(file)))) or None if type(file) is str else None
+    if type(file) is not str or not file.endswith(".py"):
+        return None
+    return set(re.findall(r"\w+", "".join(linecache.getlines(file)))) or None
 
 
 def is_constant(name: object) -> bool:
@@ -125,11 +127,15 @@ def shown(name: object) -> str:
 def shown_class(cls: type) -> str:
     name: str = class_name(cls)
     if name not in vocabulary:
-        words = _words_in(module_of(cls)) if is_program(module_of(cls)) else None
-        if words is not None and name.partition("[")[0] not in words:
+        words = _words_in(module_of(cls)) if "__module__" in class_dict(cls) else None
+        if words is not None and name.partition("[")[0] not in words and not _is_exported(cls, name):
             return "<type>"
         vocabulary.add(name)
     return name
+
+
+def _is_exported(cls: type, name: str) -> bool:
+    return vars(sys.modules[module_of(cls)]).get(name) is cls
 
 
 def methods(cls: type) -> Iterator[tuple[str, FunctionType]]:
