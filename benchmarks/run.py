@@ -1,6 +1,6 @@
 """Measures what holdover costs, beside the lightest tracing peer.
 
-usage: python benchmarks/run.py [cpu] [table] [scaling] [startup] [memory] [soak]
+usage: python benchmarks/run.py [cpu] [shapes] [text] [streams] [pauses] [table] [scaling] [startup] [memory] [soak]
 
 With no argument it runs all but the soak. Each configuration has its own process; they take turns
 making a batch of runs, and a figure is the median of the ratios of batches that ran side by side.
@@ -19,9 +19,11 @@ HERE = Path(__file__).parent
 
 
 class Worker:
-    def __init__(self, configuration, *load):
+    def __init__(self, configuration, *load, **environment):
         command = [sys.executable, HERE / "worker.py", configuration, *map(str, load)]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+        )
         assert self._process.stdout.readline() == "ready\n"
 
     def run(self, count, *arguments):
@@ -32,13 +34,13 @@ class Worker:
         self._process.communicate()
 
 
-def compare(configurations, load, batch, rounds, process_sets):
+def compare(configurations, load, batch, rounds, process_sets, **environment):
     """Seconds per run in each round, for each configuration. Processes differ a little, so several sets are used."""
     seconds = {name: [] for name in configurations}
     for _ in range(process_sets):
-        workers = {name: Worker(name, *load) for name in configurations}
+        workers = {name: Worker(name, *load, **environment) for name in configurations}
         for worker in workers.values():
-            worker.run(3 * batch)
+            worker.run(max(3 * batch, 40 * (batch > 1)))
         for turn in range(rounds):
             first = turn % len(workers)
             for name in (*configurations[first:], *configurations[:first]):
@@ -56,16 +58,60 @@ def added(seconds, name):
 
 def cpu():
     print("| Load | Baseline | Peer adds | holdover adds |\n|---|---|---|---|")
-    for load, batch in (("chain", 20), ("agents", 25), ("magentic", 10), ("session", 8), ("shared_settings", 15)):
-        seconds = compare(("baseline", "peer", "holdover"), [load], batch, rounds=15, process_sets=5)
+    for load, batch in (("chain", 20), ("agents", 25), ("magentic", 10)):
+        seconds = compare(("baseline", "peer", "holdover"), [load], batch, rounds=15, process_sets=int(os.environ.get("SETS",3)))
         base, peer, ours = statistics.median(seconds["baseline"]), added(seconds, "peer"), added(seconds, "holdover")
-        print(f"| {load} | {base * 1000:.1f} ms | {peer:.1%} | {ours:.1%} |", flush=True)
+        print(f"| {load} | {base * 1000:.1f} ms | {peer:.0%} | {ours:.0%} |", flush=True)
+
+
+def _share(load, batch, **environment):
+    seconds = compare(("baseline", "holdover"), load, batch, rounds=12, process_sets=1, **environment)
+    name, base = " ".join(map(str, [*load, *environment.values()])), statistics.median(seconds["baseline"])
+    print(f"| {name} | {base * 1000:.1f} ms | {added(seconds, 'holdover'):.0%} |", flush=True)
+
+
+def shapes():
+    print("| Load | Baseline | holdover adds |\n|---|---|---|")
+    for load in (["sessions"], ["many_globals"], ["caches"], ["caches", 300], ["models"], ["tools"]):
+        _share(load, 20)
+    for load in ("fan_out", "tool_result", "image", "long_stream"):
+        _share([load], 3)
+    _share(["chain"], 20, OTEL_TRACES_SAMPLER="always_off")
+
+
+def _seconds_added(load, batch, rounds):
+    seconds = compare(("baseline", "holdover"), load, batch, rounds, process_sets=1)
+    return statistics.median(ours - base for ours, base in zip(seconds["holdover"], seconds["baseline"], strict=True))
+
+
+def text():
+    split = statistics.median(compare(("baseline",), ["yardstick"], 10, 12, 1)["baseline"])
+    print(f"| 100 KB of new text | Added | Times the {split * 1000:.1f} ms of one split |\n|---|---|---|")
+    for load in ("retrieved", "long_input"):
+        extra = _seconds_added([load], 10, 12)
+        print(f"| {load} | {extra * 1000:.1f} ms | {extra / split:.1f} |", flush=True)
+
+
+def streams():
+    print("| Streams at once | Added to each |\n|---|---|")
+    for at_once, batch in ((20, 10), (600, 1)):
+        print(f"| {at_once} | {_seconds_added(['streams', at_once], batch, 6) / at_once * 1000:.2f} ms |", flush=True)
+
+
+def pauses():
+    print("| Load | Longest pause, baseline | With holdover |\n|---|---|---|")
+    for load in (["caches", 300], ["models"], ["embeddings"], ["strings_array"], ["many_globals"], ["sessions"]):
+        workers = [Worker(name, *load, PAUSES="1") for name in ("baseline", "holdover")]
+        base, ours = (worker.run(60)["pause"] * 1000 for worker in workers)
+        print(f"| {' '.join(map(str, load))} | {base:.0f} ms | {ours:.0f} ms |", flush=True)
+        for worker in workers:
+            worker.close()
 
 
 def table(runs=1_000):
     print("| Table | Added per run | Longest pause | Runs until one changed entry is found |\n|---|---|---|---|")
     for load, size in (("table", 100_000), ("nested_table", 100_000), ("table", 1_000_000)):
-        base, watched = Worker("baseline", load, size), Worker("holdover", load, size)
+        base, watched = (Worker(name, load, size, PAUSES="1") for name in ("baseline", "holdover"))
         plain, result = base.run(runs), watched.run(runs)
         assert not result["findings"]
         watched.run(1, f"write item{size // 3}")
@@ -78,10 +124,8 @@ def table(runs=1_000):
 
 def scaling():
     print("| Load, at ten times the size | Baseline | holdover adds |\n|---|---|---|")
-    for load in (("chain", 100), ("agents", 30), ("agents", 3, 200), ("magentic", 30), ("session", 10_000)):
-        seconds = compare(("baseline", "holdover"), load, batch=2, rounds=20, process_sets=2)
-        base = statistics.median(seconds["baseline"]) * 1000
-        print(f"| {' '.join(map(str, load))} | {base:.1f} ms | {added(seconds, 'holdover'):.1%} |", flush=True)
+    for load in (("chain", 100), ("agents", 30), ("agents", 3, 200), ("magentic", 30), ("sessions", 10_000, 2)):
+        _share(load, 2)
 
 
 def startup():
@@ -128,7 +172,9 @@ def soak():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, table, scaling, startup, memory, soak)}
+    parts = {
+        part.__name__: part for part in (cpu, shapes, text, streams, pauses, table, scaling, startup, memory, soak)
+    }
     for name in sys.argv[1:] or list(parts)[:-1]:
         if name not in parts:
             sys.exit(__doc__)

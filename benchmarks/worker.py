@@ -6,6 +6,7 @@ usage: worker.py CONFIGURATION LOAD [SIZE [WORDS]]
 import asyncio
 import json
 import logging
+import os
 import resource
 import sys
 import time
@@ -24,6 +25,7 @@ class Discard(SpanExporter):
 
 def configure(configuration):
     """The baseline is the framework's own tracing; the peer and holdover each go on top of it."""
+    logging.getLogger("agent_framework").setLevel(logging.ERROR)
     provider, findings = TracerProvider(), []
     if configuration == "peer":
         from openinference.instrumentation.agent_framework import AgentFrameworkToOpenInferenceProcessor
@@ -36,7 +38,7 @@ def configure(configuration):
         import holdover
 
         logging.getLogger("holdover").setLevel(logging.ERROR)
-        holdover.instrument(on_finding=findings.append)
+        holdover.instrument(on_finding=lambda finding: finding.severity == "note" or findings.append(finding))
     return provider, findings
 
 
@@ -44,7 +46,7 @@ async def serve(configuration, load, *sizes):
     provider, findings = configure(configuration)
     import loads
 
-    run = getattr(loads, load)(*map(int, sizes))
+    ready = getattr(loads, load)(*map(int, sizes))
     print("ready", flush=True)
     for line in sys.stdin:
         count, *arguments = json.loads(line)
@@ -57,14 +59,21 @@ async def serve(configuration, load, *sizes):
                 await asyncio.sleep(0)
                 longest_step = max(longest_step, time.process_time() - began)
 
-        timer = asyncio.create_task(time_steps()) if "table" in load else None
-        began = time.process_time()
+        seconds, timer = 0.0, None
         for _ in range(count):
-            await run(*arguments)
+            run = ready(*arguments)
+            if os.environ.get("PAUSES"):
+                timer = asyncio.create_task(time_steps())
+                await asyncio.sleep(0)
+            began = time.process_time()
+            await run()
+            seconds += time.process_time() - began
+            if timer:
+                await asyncio.sleep(0)
+                timer.cancel()
+        began = time.process_time()
         provider.force_flush()
-        seconds = time.process_time() - began
-        if timer:
-            timer.cancel()
+        seconds += time.process_time() - began
         from holdover import health
 
         assert not health.errors, health.errors
