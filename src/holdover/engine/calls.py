@@ -45,8 +45,7 @@ def prompt_sent(engine: Engine, run: Run, event: PromptSent) -> ModelCall:
         service = _check_service(engine, call, event) if event.prompt.service_id else None
         if engine.credentials.any_brought:
             engine.report(run, flows.in_credentials(event, task, engine.credentials))
-        if matches := _others_texts(engine, call, event.prompt):
-            engine.report(run, flows.in_prompt(event, matches, partial(_candidates, engine, run, matches)))
+        matches = _check_texts(engine, call, event)
         inherited = bool(run.carried.inherited or run.verdict.permitted or matches)
         form = event.form or run.info.instance.form
         repeated = form != "remote" and duplicate_history.check(
@@ -61,8 +60,17 @@ def prompt_sent(engine: Engine, run: Run, event: PromptSent) -> ModelCall:
 def prompt_extended(engine: Engine, call: ModelCall, event: PromptSent) -> None:
     """More texts for a call that has been counted."""
     with engine.lock:
-        if matches := _others_texts(engine, call, event.prompt):
-            engine.report(call.run, flows.in_prompt(event, matches, partial(_candidates, engine, call.run, matches)))
+        _check_texts(engine, call, event)
+
+
+def _check_texts(engine: Engine, call: ModelCall, event: PromptSent) -> list[Match]:
+    run, matches = call.run, _others_texts(engine, call, event.prompt)
+    found = list(flows.in_prompt(event, matches, partial(_candidates, engine, run, matches))) if matches else []
+    if engine.store:
+        found = engine.store.prompt(run, event, call.session, matches, found, partial(_literals, engine, run))
+    if found:
+        engine.report(run, found)
+    return matches
 
 
 def _check_service(engine: Engine, call: ModelCall, event: PromptSent) -> tuple[float, int] | None:
@@ -74,7 +82,9 @@ def _check_service(engine: Engine, call: ModelCall, event: PromptSent) -> tuple[
     if leak := flows.through_service(event, task, known, run.carried.inherited, partial(_candidates, engine, run, [])):
         engine.report(run, [leak])
     if known is None:
-        engine.service_ids.add(service_id, run.info.stamp, event.executor, issued=False)
+        known = engine.service_ids.add(service_id, run.info.stamp, event.executor, issued=False)
+        if engine.store:
+            engine.store.service_id(run, service_id, known, event)
         _note_stored(engine, call, service_id, issued=False)
     return None
 
@@ -110,11 +120,16 @@ def reply_received(engine: Engine, call: ModelCall, event: ReplyReceived) -> Non
         run.text.replied(reply, prompt, call.executor, public=call.public)
         run.said.replied(reply, call.executor, prompt)
         run.author.give((*event.arguments, *(() if call.public else reply.texts), reply.service_id))
-        if call.session:
-            engine.histories.note(call.session, run.info.stamp, prompt, reply)
+        turn = engine.histories.note(call.session, run.info.stamp, prompt, reply) if call.session else None
+        if engine.store and call.session and turn is not None:
+            engine.store.turn_taken(run, call.session, turn)
+        if engine.store and call.public:
+            engine.store.published(reply.texts)
         if reply.service_id or prompt.service_id:
             for service_id in engine.service_ids.note_reply(prompt, reply, run.info.stamp, call.executor):
                 _note_stored(engine, call, service_id, issued=True)
+                if engine.store and (known := engine.service_ids.get(service_id)):
+                    engine.store.service_id(run, service_id, known)
         elif call.stored == "completion" and reply.response_id:
             _note_stored(engine, call, reply.response_id, issued=True)
         if call.planner and call.planner.plans and call.planned:
@@ -125,10 +140,15 @@ def output_sent(engine: Engine, run: Run, event: OutputSent) -> None:
     with engine.lock:
         literals = partial(_literals, engine, run)
         matches = run.text.output(event.texts, literals, partial=event.partial, publish=not event.relayed)
+        found = []
         # A model may well say to one task what it said to another, but not what another said to it.
         if matches := [match for match in matches if not (event.relayed and match.speaker)]:
             executor, keys = event.executor or run.info.instance.name, list(map(hash, event.texts))
-            engine.report(run, [flows.in_output(executor, matches, keys, partial(_candidates, engine, run, matches))])
+            found = [flows.in_output(executor, matches, keys, partial(_candidates, engine, run, matches))]
+        if engine.store:
+            found = engine.store.output(run, event, matches, found, literals)
+        if found:
+            engine.report(run, found)
 
 
 def claimed(engine: Engine, run: Run | None, texts: list[str], caller: Caller, site: Site | None) -> bool:

@@ -13,6 +13,7 @@ from holdover.checks.replans import Plans
 from holdover.contract.model import Settings
 from holdover.engine.policy import Cure, Policy, new_verdict
 from holdover.engine.runs import Run, Start, Step
+from holdover.engine.sharing import Sharing
 from holdover.events import Call, Root, RunStarted, StepEntered, StepLeft
 from holdover.records import FLOWS, Outcome
 from holdover.state import fingerprint
@@ -41,6 +42,7 @@ class Engine:
         self.settings = settings
         self.policy = Policy(settings, cure)
         self.label: str | None = None  # put on the runs that start from now on; the pytest plugin names the test
+        self.store: Sharing | None = None
         self.live: dict[Run, None] = {}
         self.steps: dict[Step, None] = {}  # those that have outlived their runs
         self.nodes = Nodes(self._forget)
@@ -58,6 +60,7 @@ class Engine:
         """Forgets whose each text, service id and credential is, but not who wrote what state."""
         with self.lock:
             self.inspector.index = TextIndex(unlimited=self.tables.unlimited)
+            self.inspector.index.tables.share = self.store.filed if self.store else None
             self.transcripts, self.service_ids, self.credentials = Transcripts(), ServiceIds(), Credentials()
             self.histories = Histories()
             self.policy.forget_notes()

@@ -75,7 +75,7 @@ class AgentRun:
             self.end("completed")
             raise
         if self.name:
-            self.sending(update)
+            await self.sending(update)
         return update
 
     def _start(self) -> None:
@@ -127,7 +127,7 @@ class AgentRun:
                 if is_stream(result):  # none of it has come yet, and the run ends here
                     self.wiring.engine.policy.could_not_check(self._here.watched.run.verdict, "reply")
                 else:
-                    outgoing.sending(self._here.watched, result, self.name)
+                    await outgoing.sending_with_store(self._here.watched, result, self.name)
         except GeneratorExit:  # it may be the collector's doing, in the midst of anything
             self._drop()
             raise
@@ -137,9 +137,9 @@ class AgentRun:
         self.end("completed")
         return result
 
-    def sending(self, update: object) -> None:
+    async def sending(self, update: object) -> None:
         try:
-            self.doubt = outgoing.sending(self._here.watched, update, self.name) if self._here else 0
+            self.doubt = await outgoing.sending_with_store(self._here.watched, update, self.name) if self._here else 0
         except BaseException as error:
             self.end(outcome_of(error))
             raise

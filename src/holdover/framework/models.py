@@ -1,6 +1,7 @@
 """Hooks on the model call."""
 
 import inspect
+import sys
 import types
 import weakref
 from collections.abc import Callable
@@ -38,7 +39,7 @@ def call_chat_client(wiring: Wiring, wrapped: Wrapped, agent: Any, args: Any, kw
     context = args[0]
     if _note_turn(here, agent, context):
         send = partial(wrapped, *args, **kwargs)
-        return _watched(here, send, agent.client, context["session_messages"], context["chat_options"])
+        return _watched(here, send, agent.client, context["session_messages"], context["chat_options"], kwargs)
     here.watched.deliver()
     return wrapped(*args, **kwargs)
 
@@ -63,15 +64,41 @@ def inner_get_response(
     # A subclass that calls super() is one call, not two.
     if here is None or (type(client) is not owner() and defining_class(client) is not owner()):
         return wrapped(*args, **kwargs)
-    return _watched(here, partial(wrapped, *args, **kwargs), client, kwargs.get("messages"), kwargs.get("options"))
+    send = partial(wrapped, *args, **kwargs)
+    return _watched(here, send, client, kwargs.get("messages"), kwargs.get("options"), kwargs)
 
 
-def _watched(here: Here, send: Callable[[], Any], client: object, sent: Any, options: Any) -> Any:
+def _watched(here: Here, send: Callable[[], Any], client: object, sent: Any, options: Any, kwargs: Any) -> Any:
     watched = here.watched
     if watched.run.outcome is not None or not watched.run.recorded:
         return send()
     checked = _check(here, client, sent or (), options or {})
+    if watched.waits and not watched.run.verdict.blocked:
+        # Some clients send as soon as they are called, so the call itself is put off.
+        if kwargs.get("stream"):
+            later = _stream_later(here, send, checked)
+            return sys.modules["agent_framework._types"].ResponseStream.from_awaitable(later)
+        return _reply_later(here, send, checked)
     watched.enforce()
+    return _sent(watched, send, checked)
+
+
+async def _stream_later(here: Here, send: Callable[[], Any], checked: tuple[ModelCall, Prompt] | None) -> Any:
+    await here.watched.enforce_with_store()
+    token = current.set(here)
+    try:
+        stream = _sent(here.watched, send, checked)
+    finally:
+        current.reset(token)
+    return stream if hasattr(stream, "__anext__") else await stream
+
+
+async def _reply_later(here: Here, send: Callable[[], Any], checked: tuple[ModelCall, Prompt] | None) -> Any:
+    await here.watched.enforce_with_store()
+    return await _sent(here.watched, send, checked)
+
+
+def _sent(watched: Watched, send: Callable[[], Any], checked: tuple[ModelCall, Prompt] | None) -> Any:
     result = send()
     if checked is None:
         return result

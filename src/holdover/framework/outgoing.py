@@ -21,6 +21,13 @@ def sending(watched: Watched, value: object, executor: str | None) -> int:
     return doubt or 0
 
 
+async def sending_with_store(watched: Watched, value: object, executor: str | None) -> int:
+    """As `sending`, but a contract that blocks also hears the shared store first."""
+    doubt = _check(watched, value, executor)
+    await watched.enforce_with_store()
+    return doubt or 0
+
+
 def stream_ended(watched: Watched) -> int:
     if watched.streaming is not None:
         executor, watched.streaming = watched.streaming, None
@@ -42,4 +49,6 @@ def _check(watched: Watched, value: object, executor: str | None) -> int:
         return 0
     watched.unsaid += size
     doubt, watched.unsaid = watched.unsaid > 0, min(watched.unsaid, 0)
+    if doubt and watched.run.verdict.blocks and (store := watched.wiring.engine.store) and not watched.relays:
+        store.piece(watched.run, executor, "".join(texts))
     return max(size, 1) * doubt

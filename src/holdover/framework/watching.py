@@ -83,6 +83,8 @@ class Watched:
     @guarded
     def start(self, event: RunStarted, *, wait: bool) -> None:
         self.wiring.unfinished[self] = None
+        if store := self.wiring.engine.store:
+            store.started(self.run, self._deliver_late, names_service_id=event.call.service_id is not None)
         self.wiring.engine.run_started(self.run, event.call, wait=wait)
 
     @guarded
@@ -106,8 +108,28 @@ class Watched:
         if self.run.verdict.outbox and self.span.span is not None:
             self.wiring.outputs.deliver(self.run, self.span)
 
+    def _deliver_late(self) -> None:
+        """Called on the shared store's thread."""
+        if self.run.outcome is None:
+            self.deliver()
+        else:
+            self.wiring.outputs.finished(self.run, self.span, late=True)
+
+    @property
+    def waits(self) -> bool:
+        """Whether its contract blocks, and the shared store has yet to answer."""
+        store = self.wiring.engine.store
+        return store is not None and self.run.verdict.blocks and store.is_asking(self.run)
+
+    async def enforce_with_store(self) -> None:
+        if (store := self.wiring.engine.store) and self.waits:
+            await store.answered(self.run)
+        self.enforce()
+
     def enforce(self) -> None:
         """Delivers what has been found, and stops the run if the policy has said so."""
+        if (store := self.wiring.engine.store) and self.run.verdict.blocks:
+            store.cannot_wait(self.run)
         self.deliver()
         if self.run.verdict.blocked:
             raise LeakError(self.run.verdict.blocked)
@@ -117,6 +139,8 @@ class Watched:
         if guarded(self.wiring.engine.run_ended)(self.run, outcome):
             if self.span.span is None and self.run.recorded:
                 self.span.attach(None, trace.get_current_span())
+            if store := self.wiring.engine.store:
+                store.ended(self.run)
             self.wiring.outputs.finished(self.run, self.span)
 
 

@@ -135,20 +135,20 @@ class _Events:
             watched.deliver()
         if event.type in _FOR_THE_CALLER or self._doubt or event.type == "status":
             try:
-                self._passing(watched, event)
-            except LeakError:
-                watched.end("blocked")
+                await self._passing(watched, event)
+            except (LeakError, asyncio.CancelledError) as error:
+                watched.end(outcome_of(error))
                 await self._events.aclose()
                 raise
         return event
 
-    def _passing(self, watched: Watched, event: Any) -> None:
+    async def _passing(self, watched: Watched, event: Any) -> None:
         run = watched.run
         if event.type == "request_info":
             guarded(self._wiring.engine.instances.requested)(run.info, event.request_id)
         if run.info.contract or not (run.parent and run.parent.recorded):  # else the run around it is the caller
             if event.type in _FOR_THE_CALLER:
-                self._doubt = outgoing.sending(watched, event.data, event.executor_id)
+                self._doubt = await outgoing.sending_with_store(watched, event.data, event.executor_id)
             else:
                 self._doubt = outgoing.stream_ended(watched)
         if event.type == "status" and (outcome := _ENDINGS.get(event.state)):

@@ -107,10 +107,11 @@ class Outputs:
         if finding.severity != "note":
             self._flusher.soon()
 
-    def finished(self, run: Run, span: RunSpan) -> None:
+    def finished(self, run: Run, span: RunSpan, *, late: bool = False) -> None:
+        """It is called again, `late`, for what the shared store has to say of the run."""
         ended = [record for record in run.verdict.outbox if isinstance(record, RunRecord)]
         self.deliver(run, span)
-        if run.verdict.findings or span.owned:
+        if not late and (run.verdict.findings or span.owned):
             span.close()
         if run.verdict.findings and (run.parent is None or run.parent.outcome):
             self._announce([*run.verdict.findings, *ended])

@@ -18,15 +18,15 @@ class TextIndex:
     """Which task owns which text. If it is `unlimited`, it reads texts of any length in full."""
 
     def __init__(self, *, unlimited: bool = False) -> None:
-        self._tables = Tables(unlimited=unlimited)
+        self.tables = Tables(unlimited=unlimited)
 
     def reader(self, stamp: Stamp, parent: Reader | None = None) -> Reader:
         """A reader for one run. A nested run of the same task gives its `parent`."""
-        return Reader(self._tables, stamp, parent)
+        return Reader(self.tables, stamp, parent)
 
     def claim(self, texts: Iterable[str], owner: Stamp) -> bool:
         """Files texts as a tenant's or a user's, even if they were public so far. False if they were cut off."""
-        tables, allowance = self._tables, self._tables.allowance()
+        tables, allowance = self.tables, self.tables.allowance()
         name = "" if owner.task.tenant or owner.task.user else f"claimed for {owner.task.conversation}"
         ledger = tables.ledger(owner.task, name)
         tables.keep(ledger, name)
@@ -43,7 +43,7 @@ class TextIndex:
 
     def in_state(self, texts: Sequence[str], among: Sequence[Stamp]) -> list[Match]:
         """Which of these runs' tasks have data in the texts."""
-        tables = self._tables
+        tables = self.tables
 
         def whose(origin: Origin) -> Stamp | None:
             owners = (origin.owner, *origin.others)

@@ -50,6 +50,11 @@ def content(text: str, piece: Piece) -> str:
     return text.removeprefix(piece.tool) if piece.tool and piece.form == "call" else text
 
 
+def sentences(lines: list[str]) -> int:
+    """A clock or a name in each prompt says nothing of what else its source may show."""
+    return sum(map(_SENTENCE.__lt__, map(len, lines)))
+
+
 class Page:
     def __init__(self, tables: Tables, shown: list[Shown]) -> None:
         self._tables = tables
@@ -126,12 +131,11 @@ class Page:
                 lines = [line for at, line in zip(each.lines, lines, strict=True) if at not in self._matched]
             if self._public:
                 lines = [line for line in lines if hash(line) not in self._public]
-            # A clock or a name in each prompt says nothing of what else the source may show.
-            sentences = sum(map(_SENTENCE.__lt__, map(len, lines)))
-            tables.sources.note(each.source, sentences, striking.pop(each.source, 0))
+            unknown = 0 if tables.share and each.is_past else sentences(lines)  # a store may know a history's
+            tables.sources.note(each.source, unknown, striking.pop(each.source, 0))
             if each.may_be_public:
                 new += map(hash, lines)
-                if each.familiar and not (each.matched or each.cut):
+                if each.familiar and not (each.matched or each.cut or tables.share):  # a store has the last word
                     tables.public.settle(hash(each.text))
         tables.public.add(new)
 

@@ -14,8 +14,8 @@ from holdover.text.origins import BLANK, Origin
 from holdover.text.own import Own
 from holdover.text.page import CALLER, Shown, content
 from holdover.text.rarity import COUNTED_WORDS
-from holdover.text.score import Match
-from holdover.text.search import Literals, Search
+from holdover.text.score import Clue, Match
+from holdover.text.search import Literals, Search, Searched
 from holdover.text.stream import Stream, openings
 from holdover.text.tables import Tables
 
@@ -26,6 +26,7 @@ _MANY_MESSAGES, _MOST_LEAKED_SEEDS, _QUOTED_WORDS = 64, 20_000, 500
 class Reader:
     def __init__(self, tables: Tables, stamp: Stamp, parent: "Reader | None") -> None:
         self.cut = False  # some of its text was not read in full
+        self.searched: Searched | None = None  # the latest search, until the shared store takes it
         self._tables, self._stamp = tables, stamp
         task = stamp.task
         self._name = task.conversation or task.session or task.id
@@ -126,12 +127,17 @@ class Reader:
         found = search.matches(literals, nearby)
         if publish:
             search.page.publish(search.striking)
+        if self._tables.share:
+            self.searched = self.as_searched(shown, search.leaked, publish=publish)
         self.cut |= search.page.cut
         self._documents = search.page.documents() or self._documents
         for clue in search.leaked:
             if len(self._own.leaked) < _MOST_LEAKED_SEEDS:
                 self._own.leaked.update(map(hash, words.seeds(clue.words)))
         return found
+
+    def as_searched(self, shown: list[Shown], leaked: list[Clue], *, publish: bool) -> Searched:
+        return Searched(shown, leaked, self._own, self._own.said(self._tables.claimed_for(self._stamp.task)), publish)
 
     def _fetched(self, text: str, piece: Piece, *, pasteable: bool) -> None:
         """A public tool's result is the task's only as a message, which its call's id makes unlike any other."""

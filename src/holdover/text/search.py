@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from holdover.text import score, words
 from holdover.text.origins import Origin, Span
@@ -12,6 +13,16 @@ from holdover.text.score import Clue, Match
 from holdover.text.tables import Tables
 
 Literals = Callable[[], Iterable[str]]
+
+
+class Searched(NamedTuple):
+    """A search as it stood, so that it can be made again among the texts of other processes."""
+
+    shown: list[Shown]
+    leaked: list[Clue]
+    own: Own
+    said: bytes  # the ids of the task's own words at that time
+    publish: bool
 
 
 class Search:

@@ -2,6 +2,7 @@
 
 from array import array
 from collections import OrderedDict
+from collections.abc import Callable
 from itertools import islice
 
 from holdover.owners import Stamp, Task
@@ -25,6 +26,7 @@ class Tables:
         self.public, self.sources, self.documents = Lines(), Sources(), Documents()
         self._ledgers: OrderedDict[tuple[str | None, ...], tuple[Ledger, int]] = OrderedDict()
         self._ledger_bytes = 0
+        self.share: Callable[[Origin, list[bytes], bool], None] | None = None  # tells other processes of each text
 
     def allowance(self) -> words.Allowance:
         return words.Allowance(unlimited=self.unlimited)
@@ -95,6 +97,8 @@ class Tables:
                 if span.origin.ledger is not ledger:
                     self.rarity.count(ids[COUNTED_WORDS + span.start : COUNTED_WORDS + span.end])
         shelf.add(origin)
+        if self.share:
+            self.share(origin, said, pasteable)
         return origin
 
 
