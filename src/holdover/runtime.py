@@ -5,8 +5,10 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from holdover import health
 from holdover.contract.load import environment_settings, load_settings, unread_beside
@@ -18,6 +20,9 @@ from holdover.framework.watching import Wiring
 from holdover.outputs.dispatch import Outputs, open_journals
 from holdover.records import Finding, Record
 
+if TYPE_CHECKING:
+    from holdover.store import SharedStore
+
 Listener = Callable[[Record], object]
 
 
@@ -25,6 +30,7 @@ class Runtime:
     def __init__(self, settings: Settings, *, strict: bool, **providers: Any) -> None:
         self.settings = settings
         self.engine = Engine(settings, cures.cure)
+        self.store = _open_store(self.engine, strict=strict) if settings.store else None
         self.outputs = Outputs(settings, open_journals(settings, strict=strict), **providers)
         self._wiring = Wiring(self.engine, self.outputs)
         self._callbacks: list[Callable[[Finding], object]] = []
@@ -59,19 +65,45 @@ class Runtime:
         self.engine.forget_texts()
 
     def settle(self) -> None:
-        """Records the runs whose streams have been dropped."""
+        """Records the runs whose streams have been dropped, and waits up to 2 s for the shared store's checks."""
         self._wiring.end_dropped()
+        if self.store:
+            self.store.settle()
+
+    def _end_all(self) -> None:
+        self._wiring.end_all()
+        self.settle()
 
     def _start(self) -> None:
         patches.install(self._wiring)
-        atexit.register(self._wiring.end_all)
+        atexit.register(self._end_all)
+        if self.store:
+            self.store.start()
 
     def _stop(self) -> None:
-        atexit.unregister(self._wiring.end_all)
+        atexit.unregister(self._end_all)
         patches.uninstall()
-        self._wiring.end_all()
+        self._end_all()
+        if self.store:
+            self.store.close()
         self.outputs.close()
         self.engine.nodes.stop()
+
+
+def _open_store(engine: Engine, *, strict: bool) -> "SharedStore":
+    from holdover.store import SharedStore
+
+    store = engine.store = SharedStore(engine, strict=strict)
+    engine.forget_texts()  # the new index tells the store of each text
+    _settle_at_exit()
+    return store
+
+
+@cache
+def _settle_at_exit() -> None:
+    """Before any exit handler shuts an exporter down, and in a multiprocessing child too, which runs none."""
+    with suppress(RuntimeError):  # the interpreter is shutting down already
+        threading._register_atexit(lambda: _active.settle() if _active else None)  # type: ignore[attr-defined]
 
 
 _active: Runtime | None = None
@@ -118,6 +150,8 @@ def _renew_locks() -> None:
     _lock = threading.RLock()
     if _active:
         _active.engine.lock = threading.RLock()
+        if _active.store:
+            _active.store.forked()
 
 
 if hasattr(os, "register_at_fork"):

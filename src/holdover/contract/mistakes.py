@@ -13,6 +13,7 @@ from msgspec import inspect
 
 from holdover.contract.model import Contract, Settings
 from holdover.contract.spelling import dotted, quoted, suggestion
+from holdover.privacy import without_passwords
 
 _DATE = "a date such as 2027-06-01"
 _LONGEST_QUOTE = 100
@@ -34,7 +35,7 @@ def syntax_mistake(text: str, error: ValueError) -> str:
     line = text.split("\n")[int(place[1]) - 1]
     dated = re.search(r"(\w+)\s*=\s*\d+[-/.]\d+[-/.]\d+", line)
     hint = f"; {dated[1]}: expected {_DATE}" if dated and dated.start() < int(place[2]) <= dated.end() + 1 else ""
-    return f"not valid TOML: {error} in {line.strip()[:_LONGEST_QUOTE]!r}{hint}"
+    return f"not valid TOML: {error} in {without_passwords(line.strip())[:_LONGEST_QUOTE]!r}{hint}"
 
 
 def _mistakes(value: Any, shape: inspect.Type, key: str) -> Iterator[str]:
@@ -138,4 +139,4 @@ def _expected(shape: inspect.Type) -> str:
 def _shown(value: Any) -> str:
     if isinstance(value, dict | list):
         return "a table" if isinstance(value, dict) else "a list"
-    return quoted(value[:_LONGEST_QUOTE]) if isinstance(value, str) else str(value).lower()
+    return quoted(without_passwords(value)[:_LONGEST_QUOTE]) if isinstance(value, str) else str(value).lower()

@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import asdict, force_setattr
 
-from holdover.privacy import without_uuids
+from holdover.privacy import without_passwords, without_uuids
 
 Text = Annotated[str, Meta(min_length=1)]
 
@@ -70,8 +70,19 @@ class Settings(_Table, frozen=True):
     plain_scope: bool = False
     private_sources: tuple[Text, ...] = ()
     public_sources: tuple[Text, ...] = ()
+    store: Text | None = None
+    store_prefix: Text = "holdover"
+    store_expiry_seconds: Annotated[int, Meta(ge=1)] = 86_400
+    store_wait_ms: Annotated[int, Meta(ge=1)] = 50
     allow: tuple[Allow, ...] = ()
     workflow: dict[str, Contract] = {}
+
+    def __rich_repr__(self) -> list[tuple[str, object]]:
+        shown = asdict(self) | {"store": self.store and without_passwords(self.store)}
+        return list(shown.items())
+
+    def __repr__(self) -> str:
+        return f"Settings({', '.join(f'{name}={value!r}' for name, value in self.__rich_repr__())})"
 
     def __post_init__(self) -> None:
         """Names the tables as records name workflows: with * in the place of a UUID."""
