@@ -1,6 +1,8 @@
 import pytest
 from agent_framework import Agent
+from agent_framework.openai import OpenAIChatClient
 from offline import OfflineModel
+from support.openai_server import ModelService
 from support.prompts import FIRST, SECOND, one_agent_workflow, only
 
 import holdover
@@ -64,3 +66,33 @@ async def test_only_the_latest_ids_are_remembered(start_watching, monkeypatch, b
         await continue_as(None, f"conv_{number}")
 
     assert bool(watch.findings) == leaks
+
+
+def owners(finding):
+    return {side.tenant: side.tokens for side in (finding.written, *finding.also_written)}
+
+
+async def test_every_tenant_in_a_chain_of_responses_is_named_with_its_own_tokens(start_watching):
+    watch, service = start_watching("plain_scope = true"), ModelService()
+    workflow = one_agent_workflow(OpenAIChatClient(model="m", async_client=service.sdk()))
+    for tenant, task in (("acme", FIRST * 4), ("globex", SECOND), ("initech", "hello")):
+        with holdover.scope(tenant=tenant):
+            await workflow.run(task)
+    service.shutdown()
+    service.server_close()
+
+    second, third = (owners(each) for each in watch.findings if each.kind == "service-carryover")
+    assert third.keys() == {"acme", "globex"}
+    assert third["acme"] == second["acme"] > third["globex"] > 0
+
+
+async def test_the_first_tenant_of_a_conversation_gets_the_turns_of_those_who_joined_it(start_watching):
+    watch = start_watching("plain_scope = true")
+    for tenant in ("acme", "globex", "acme"):
+        with holdover.scope(conversation="chat"):
+            await continue_as(tenant, "conv_1f")
+
+    assert [(*owners(each), each.inherited.tenant) for each in watch.findings] == [
+        ("acme", "globex"),
+        ("globex", "acme"),
+    ]

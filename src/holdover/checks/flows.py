@@ -80,19 +80,21 @@ def through_service(
         state = next((each for each in inherited if each.keys == {key}), None)
         if state is None or task.includes(state.origin.stamp.task):
             return None
-        origin = state.origin
+        origins = [state.origin]
     elif task.past_unknown and task.tenant is None:  # the checkpoint may be that very task's
         return None
     else:
         state = _holding(candidates(), [], key)
-        origin = Origin(known.owners[-1], known.executor, tokens=known.tokens)
+        speakers = known.others_than(task) or [(known.owners[-1], known.tokens)]
+        origins = [Origin(stamp, known.executor, tokens=tokens) for stamp, tokens in speakers]
     path, cause = (
         (state.path, state.cause) if state else (f"{event.executor}.options.conversation_id", Cause("service-id"))
     )
-    detail = f"about {origin.tokens:,} tokens that the service holds, in a call of {event.executor}"
+    tokens = sum(origin.tokens for origin in origins)
+    detail = f"about {tokens:,} tokens that the service holds, in a call of {event.executor}"
     return Evidence(
-        "service-carryover", path, cause, event.executor, detail, "flowed", (origin,),
-        tokens=origin.tokens, estimated=not known or known.estimated,
+        "service-carryover", path, cause, event.executor, detail, "flowed", tuple(origins),
+        tokens=tokens, estimated=not known or known.estimated,
     )  # fmt: skip
 
 

@@ -77,7 +77,8 @@ def _check_service(engine: Engine, call: ModelCall, event: PromptSent) -> tuple[
     """If the conversation that the call continues is the task's own, returns when it began, and its tokens."""
     run, service_id = call.run, event.prompt.service_id or ""
     known, task = engine.service_ids.get(service_id), run.info.task
-    if known and any(task.includes(owner.task) for owner in known.owners):
+    interrupted = known and known.speakers and not task.includes(known.speakers[-1][0].task)
+    if known and not interrupted and any(task.includes(owner.task) for owner in known.owners):
         return known.since, known.tokens
     if leak := flows.through_service(event, task, known, run.carried.inherited, partial(_candidates, engine, run, [])):
         engine.report(run, [leak])

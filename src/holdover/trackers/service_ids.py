@@ -5,12 +5,13 @@ import time
 from cachetools import LRUCache
 from msgspec import Struct
 
-from holdover.owners import Stamp
+from holdover.owners import Stamp, Task
 from holdover.prompts import Prompt, Reply, estimated_tokens
 
 MOST_IDS = 20_000
 RESPONSE = "resp_"
 _MOST_OWNERS = 8
+_MOST_SPEAKERS = 64
 
 
 class Conversation(Struct, gc=False):
@@ -22,6 +23,12 @@ class Conversation(Struct, gc=False):
     issued: bool  # a reply gave it out, as opposed to the program choosing it
     tokens: int = 0
     estimated: bool = False
+    speakers: tuple[tuple[Stamp, int], ...] = ()  # each task whose turns it holds, with their tokens; the latest last
+
+    def others_than(self, task: Task) -> list[tuple[Stamp, int]]:
+        if task.past_unknown and task.tenant is None:  # the checkpoint that it resumes may be any of theirs
+            return []
+        return [(stamp, tokens) for stamp, tokens in self.speakers if not task.includes(stamp.task)]
 
 
 class ServiceIds:
@@ -46,6 +53,7 @@ class ServiceIds:
         """Returns the ids that the service has just given out."""
         new = []
         before = now = self.get(prompt.service_id)
+        others = before.others_than(stamp.task)[1 - _MOST_SPEAKERS :] if before else []
         if reply.service_id and reply.service_id != prompt.service_id:
             now = self.add(reply.service_id, stamp, executor, issued=True)
             now.since = before.since if before else now.since
@@ -59,5 +67,7 @@ class ServiceIds:
                 sum(map(len, prompt.texts))
             )
             now.tokens = sent + (reply.output_tokens or estimated_tokens(sum(map(len, reply.texts))))
+            if len(now.owners) == 1:  # an id that was given out twice may stand for two conversations
+                now.speakers = (*others, (stamp, max(now.tokens - sum(tokens for _, tokens in others), 0)))
             now.estimated = not reply.input_tokens
         return new
