@@ -1,4 +1,4 @@
-"""The tests on other releases. `nox` runs the whole matrix; CI runs `nox -s oldest`."""
+"""The tests on other releases. `nox` runs the whole matrix; CI runs `nox -s oldest hosts`."""
 
 import nox
 

@@ -267,3 +267,30 @@ async def test_a_large_cache_that_changes_size_on_every_run(watch, puts_back):
         cache[f"the application's {number}"] = 1
         await chain(Step(add, cache=cache), Step(take_out, "next", cache=cache)).run(f"request number {number} of many")
     assert [(note.path, note.lowered) for note in watch.notes] == ([] if puts_back else [("step.cache", "store")])
+
+
+class Part:
+    def __init__(self):
+        self.seen = []
+
+
+class Settings:
+    def __init__(self):
+        vars(self).update({f"part{number}": Part() for number in range(40)})
+
+
+def rarely_notes(step, text, ctx):
+    if text == FIRST:
+        step.settings.part7.seen.append(text)
+
+
+@pytest.mark.parametrize("still_for", [0, 20])
+async def test_a_write_among_many_shared_objects_is_found_by_the_next_run_however_long_they_were_still(
+    watch, still_for
+):
+    settings = Settings()
+    await serve(lambda: chain(Step(rarely_notes, settings=settings)), *[SECOND] * still_for, SECOND, FIRST, SECOND)
+    assert len({(run.fingerprint, run.start) for run in watch.runs[:-1]}) == 1
+    assert [(each.path, each.written.run) for each in watch.findings] == [
+        ("step.settings.part7.seen", watch.runs[-2].run)
+    ]

@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import contextvars
+import datetime
 import time
 import uuid
 
@@ -99,6 +100,13 @@ class Mode(Shared):
         self.held = "fast" if self.held != "fast" else "slow"
 
 
+class Samples(Shared):
+    async def before(self, context, given):
+        self.held = self.held or []
+        self.held.append({"agent": context.agent.name, "page": given["page"] + 100, "id": uuid.uuid4().hex})
+        self.held.append((context.agent.name, len(context.messages) + 100, datetime.datetime.now().isoformat()))
+
+
 class UsersToken(Shared):
     async def before(self, context, given):
         await self.refresh(given["who"])
@@ -116,7 +124,7 @@ class ShortName(Shared):
 
 class AccountNumber(Shared):
     async def before(self, context, given):
-        self.held = given["account"]
+        self.held = given.get("account", self.held)
 
 
 class WholePayload(Shared):
@@ -132,7 +140,7 @@ async def serve_with(middleware):
             await agent.run(FIRST if number == 1 else f"{SECOND} {number}", function_invocation_kwargs=given)
 
 
-@pytest.mark.parametrize("kind", [Times, OwnToken, Limits, Caches, Mode])
+@pytest.mark.parametrize("kind", [Times, OwnToken, Limits, Caches, Mode, Samples])
 async def test_what_a_correct_service_keeps_is_a_note(watch, kind):
     await serve_with(kind())
     assert watch.findings == []

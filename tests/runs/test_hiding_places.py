@@ -70,6 +70,7 @@ IN_PLACE = {
     "array of objects": (lambda: numpy.array(["a"], dtype=object), set_first),
     "array of strings": (lambda: numpy.array(["a"], dtype="U200"), set_first),
     "frame cell": (frame, set_cell),
+    "frame attrs": (frame, lambda held, text: held.attrs.update(last=text)),
     "frame row": (frame, add_row),
     "series": (series, set_first),
     "series of objects": (lambda: series(dtype=object), set_first),

@@ -19,6 +19,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from holdover.state import fingerprint
+from holdover.state.branches import Branches
 from holdover.state.contents import contents
 from holdover.state.nodes import Nodes
 from holdover.state.pacing import Round, Tables
@@ -55,7 +56,7 @@ class Reader:
         self.nodes, self.tables = Nodes(lambda node: None), Tables()
 
     def look(self, root):
-        return look_at(root, "root", self.nodes, Round(self.tables, starting=True))
+        return look_at(root, "root", self.nodes, Branches(), Round(self.tables, starting=True))
 
 
 def reasons(look):

@@ -17,6 +17,7 @@ from holdover.engine.sharing import Sharing
 from holdover.events import Call, Root, RunStarted, StepEntered, StepLeft
 from holdover.records import FLOWS, Outcome
 from holdover.state import fingerprint
+from holdover.state.branches import Branches
 from holdover.state.nodes import Lease, Node, Nodes, Pins
 from holdover.state.pacing import Round, Tables
 from holdover.text import TextIndex
@@ -46,7 +47,7 @@ class Engine:
         self.live: dict[Run, None] = {}
         self.steps: dict[Step, None] = {}  # those that have outlived their runs
         self.nodes = Nodes(self._forget)
-        self.tables = Tables()
+        self.tables, self._branches = Tables(), Branches()
         self.instances = Instances(settings)
         self.inspector = Inspector(TextIndex())
         self.writes = Writes(self.nodes, self.inspector)
@@ -67,6 +68,7 @@ class Engine:
 
     def _forget(self, node: Node) -> None:
         self.writes.histories.pop(node, None)
+        self._branches.known.pop(node, None)
         self.instances.forget(node)
 
     def new_run(self, event: RunStarted, pins: Pins, around: Run | None, via: str | None) -> Run:
@@ -92,7 +94,7 @@ class Engine:
                 parent,
                 via,
                 author,
-                Views(event.roots, author, self.nodes, self.writes, Lease(self.nodes, pins)),
+                Views(event.roots, author, self.nodes, self._branches, self.writes, Lease(self.nodes, pins)),
                 CarriedState(info, author, self.inspector, self._causes, parent.carried if parent else None),
                 self.inspector.index.reader(info.stamp, parent.text if parent else None),
                 self.transcripts.of(info.task, parent.said if parent else None),

@@ -115,7 +115,11 @@ class _Rows:
 
 def _add(fields: dict[Hashable, Any], more: dict[Hashable, Any], *, join: bool = False) -> None:
     for name, value in more.items():
-        fields[name] = fields[name] + value if join and type(fields.get(name)) is list else value
+        fields[name] = (
+            fields[name] + value
+            if name in fields and (join or name == shapes.WHOLE) and isinstance(value, list)
+            else value
+        )
 
 
 def _from_dict(obj: object, name: str, default: object) -> object:

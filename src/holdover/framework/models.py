@@ -4,6 +4,7 @@ import inspect
 import sys
 import types
 import weakref
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
@@ -21,6 +22,7 @@ from holdover.prompts import Prompt
 from holdover.state import code
 
 INNERMOST = "_inner_get_response"
+_PIECES_AHEAD = 256  # that a model may stream before the run passes them on
 _COMPLETIONS = "RawOpenAIChatCompletionClient"
 
 
@@ -52,6 +54,7 @@ def _note_turn(here: Here, agent: Any, context: Any) -> bool:
     here.session = None if session is None else messages.session_id(session)
     here.watched.run.author.name([here.session])
     here.agent = weakref.ref(agent)
+    code.learn([agent.name])
     # Input that another agent loaded from its history still says so.
     here.input_from = len(context["session_messages"]) - len(given) if messages.any_attributed(given) else None
     return not hasattr(type(agent.client), INNERMOST)
@@ -154,7 +157,9 @@ def _note_reply(watched: Watched, call: ModelCall, prompt: Prompt, result: Any) 
 @guarded
 def _streamed(watched: Watched, update: object) -> None:
     """The stream may be dropped before its end, and its pieces reach the caller before that."""
+    texts = messages.said_in(update)
+    watched.said = watched.said or deque(maxlen=_PIECES_AHEAD)
+    watched.said.append(texts)
     with watched.wiring.engine.lock:
-        for text in messages.said_in(update):
+        for text in texts:
             watched.run.text.streamed(text)
-            watched.unsaid -= len(text)

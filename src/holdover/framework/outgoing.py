@@ -39,16 +39,15 @@ def stream_ended(watched: Watched) -> int:
 @guarded
 def _check(watched: Watched, value: object, executor: str | None) -> int:
     texts = messages.said_in(value)
+    if watched.said and texts in watched.said:
+        watched.said.remove(texts)
+        return 0
     size = sum(map(len, texts))
     is_update = code.class_name(type(value)) == "AgentResponseUpdate"
     is_piece = is_update or (type(value) is str and size < _SMALL)
     if size:
         watched.output(OutputSent(executor, texts, is_piece, is_update and watched.relays))
         watched.streaming = (executor or "") if is_piece else None
-    if not is_piece:
-        return 0
-    watched.unsaid += size
-    doubt, watched.unsaid = watched.unsaid > 0, min(watched.unsaid, 0)
-    if doubt and watched.run.verdict.blocks and (store := watched.wiring.engine.store) and not watched.relays:
+    if is_piece and watched.run.verdict.blocks and (store := watched.wiring.engine.store) and not watched.relays:
         store.piece(watched.run, executor, "".join(texts))
-    return max(size, 1) * doubt
+    return max(size, 1) * is_piece

@@ -1,10 +1,11 @@
 """An agent's providers, middleware, tools and options, as fields with names of their own."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 from types import FunctionType, MethodType
 from typing import Any
 
-from holdover.state import code, shapes
+from holdover.state import code, reach, shapes
 
 _PLAIN_OPTIONS = frozenset(["instructions", "user", "metadata", "conversation_id", "previous_response_id"])
 # What the framework's own objects say in every run, so that keeping it is keeping nobody's data.
@@ -20,12 +21,24 @@ class Extras:
 
 def named(*groups: object) -> dict[Hashable, Any]:
     fields: dict[Hashable, Any] = {}
+    inert = reach.Inert()
     for group in groups:
         for part in group if type(group) is list or type(group) is tuple else (group,):
-            if part is not None and shapes.shape_of(type(part)) is not shapes.RESOURCE:
-                name = name_of(part)
-                fields[name if name not in fields else f"{name}_{len(fields)}"] = part
-    return fields
+            if part is None or shapes.shape_of(type(part)) is shapes.RESOURCE:
+                continue
+            is_tool = code.class_name(type(part)) == "FunctionTool"
+            if is_tool and type(part.func) is FunctionType and _is_only_its_function(part):
+                part = function(part.func)[shapes.WHOLE]
+                if reach.is_inert(part):  # as most tools are, and an agent may have dozens
+                    inert.append(part.__code__)
+                    continue
+            name = name_of(part)
+            fields[name if name not in fields else f"{name}_{len(fields)}"] = part
+    return fields | {shapes.WHOLE: inert} if inert else fields
+
+
+def _is_only_its_function(tool: Any) -> bool:
+    return not (tool.max_invocations or tool._instance is not None or hasattr(tool, "_wrapped_agent"))
 
 
 def name_of(part: Any) -> str:
@@ -40,9 +53,15 @@ def name_of(part: Any) -> str:
 
 
 def function(value: object) -> dict[Hashable, Any]:
-    if type(value) is FunctionType and not (module := value.__module__ or "__main__").startswith("agent_framework"):
-        code.claim(module)
+    if type(value) is FunctionType:
+        _claim(value.__module__ or "__main__")
     return {shapes.WHOLE: value}
+
+
+@lru_cache(maxsize=1024)
+def _claim(module: str) -> None:
+    if not module.startswith("agent_framework"):
+        code.claim(module)
 
 
 def options(given: object) -> dict[Hashable, Any]:

@@ -69,16 +69,16 @@ class Hook(NamedTuple):
 
 
 class Watched:
-    """It refers to none of the program's objects. Whatever owns it must call `end`, or put it among the dropped."""
+    """It keeps none of the program's objects alive. Whatever owns it must call `end`, or put it among the dropped."""
 
-    __slots__ = ("caller", "relays", "run", "span", "streaming", "unsaid", "wiring")
+    __slots__ = ("caller", "relays", "run", "said", "span", "streaming", "wiring")
 
     def __init__(self, wiring: Wiring, run: Run, caller: Caller) -> None:
         self.wiring, self.run, self.caller = wiring, run, caller
         self.span = RunSpan(run, wiring.outputs.tracer)
         self.streaming: str | None = None  # the executor whose output so far is pieces of a stream
         self.relays = False  # it has asked an agent whose model is out of sight
-        self.unsaid = 0  # characters that it has streamed to its caller, less those that its models have streamed to it
+        self.said: deque[list[str]] | None = None  # the latest pieces that its models have streamed and it has not
 
     @guarded
     def start(self, event: RunStarted, *, wait: bool) -> None:
@@ -136,6 +136,7 @@ class Watched:
 
     def end(self, outcome: Outcome) -> None:
         self.wiring.unfinished.pop(self, None)
+        self.said = None
         if guarded(self.wiring.engine.run_ended)(self.run, outcome):
             if self.span.span is None and self.run.recorded:
                 self.span.attach(None, trace.get_current_span())

@@ -15,6 +15,7 @@ UNKNOWN_NAME = "<key>"
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen")
 _OPERATIONS = [dis.opmap[name] for name in ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_ATTR", "IMPORT_NAME")]
 _SHIFTS = {dis.opmap["LOAD_GLOBAL"]: 1, dis.opmap["IMPORT_NAME"]: 2 * (sys.version_info >= (3, 15))}  # flag bits
+_MOST_NAMES = 100_000
 _program_packages = {"__main__"}
 vocabulary: set[str] = set()
 
@@ -99,7 +100,8 @@ def learn_code(code: CodeType) -> None:
 
 
 def learn(known: Iterable[object]) -> None:
-    vocabulary.update(name for name in known if type(name) is str)
+    if len(vocabulary) < _MOST_NAMES:
+        vocabulary.update(name for name in known if type(name) is str)
 
 
 def learn_declared(cls: type, fields: Iterable[object]) -> None:

@@ -15,11 +15,11 @@ from holdover.state.pacing import Probe, ReadFrom, Round, Table
 from holdover.state.shapes import ATOM_IDS, CHUNK, WHOLE, Form, Shape, chunk_count, known_shape, shape_of
 
 MOST_DEPTH = 60
-MOST_WORK = 3 * pacing.PAUSE
+MOST_WORK = 8 * pacing.PAUSE
 SMALL = 16
 _NEWEST_MESSAGES = 64
 _LONG_TEXT = 64 * 1024
-_PYTHON_STEP = 8  # the work of handling one item in Python
+_PYTHON_STEP = 16  # the work of handling one item in Python
 _PLAIN_IDS = ATOM_IDS | {id(list), id(tuple), id(dict)}
 _MASK = 2**64 - 1
 _FORMAT = 2  # the last marshal format whose output does not depend on reference counts
@@ -77,6 +77,7 @@ class Walk(Struct, eq=False):
     seen: dict[int, tuple[int, object]] | None = None
     work: int = 0
     _paced: int = 0
+    _least_paced: int = pacing.COSTLY  # the items of a large collection are paced with it, unless they are large too
 
     def digest(self, value: Any, shape: Shape, depth: int = 0) -> int:
         form = shape.form
@@ -86,7 +87,9 @@ class Walk(Struct, eq=False):
             if type(value) is list and value and (known := self._of_list(value, depth)) is not None:
                 return known
             size = shape.size(value)
+            least = self._least_paced
             digest = self._collection(value, shape, size, depth) if size else EMPTY
+            self._least_paced = least
             if shape.attributes is None:
                 return digest
             return self._of_object(shape.attributes(value), depth, {WHOLE: digest})
@@ -147,8 +150,10 @@ class Walk(Struct, eq=False):
             raise TooLarge
 
     def _collection(self, value: Any, shape: Shape, size: int, depth: int) -> int:
-        now, began, like = self.round, self.work, None
+        now, began, like, least = self.round, self.work, None, self._least_paced
         tables, count = now.tables, chunk_count(shape, size)
+        if size > CHUNK:
+            self._least_paced = pacing.BUDGET
         if id(value) in tables.known and not tables.unlimited:
             if table := tables.find(id(value), _probe(value, shape, size)):
                 if table.round is not now:
@@ -161,11 +166,11 @@ class Walk(Struct, eq=False):
         elif like is None:
             read = self._reader(value, shape, depth)(0)
             while len(chunks) < count and (
-                tables.unlimited or count == 1 or now.spent + self.work - began < pacing.PAUSE
+                tables.unlimited or size <= least or now.spent + self.work - began < pacing.PAUSE
             ):
                 chunks.append(read()[0])
         work, unread = self.work - began, count - len(chunks)
-        if tables.unlimited or (work <= pacing.COSTLY and not unread):
+        if tables.unlimited or (work <= least and not unread):
             return sum(chunks) & _MASK
         now.spent += work
         work = work * count // len(chunks) if chunks else like.work if like else count * 2 * CHUNK

@@ -5,6 +5,7 @@ This runs around every handler, so its records are msgspec structs, which are bu
 
 from collections.abc import Hashable
 from contextvars import ContextVar
+from functools import partial
 from sys import getrefcount
 from typing import Any
 
@@ -13,6 +14,7 @@ from msgspec import Struct
 from holdover import health
 from holdover.records import Reason, Unchecked
 from holdover.state import code, digest, reach
+from holdover.state.branches import Branches
 from holdover.state.nodes import Node, Nodes
 from holdover.state.pacing import Round
 from holdover.state.shapes import ATOM_IDS, WHOLE, Form, Shape, known_shape, shape_of
@@ -38,6 +40,7 @@ _ONE_OWNER = _count_with_one_owner()
 
 class FieldReader(Struct, eq=False):
     nodes: Nodes
+    branches: Branches | None
     round: Round
     look: Look
     visited: dict[Hashable, int] = {}  # the digest of each object that this look has met
@@ -46,7 +49,7 @@ class FieldReader(Struct, eq=False):
     def _code(self, value: Any, path: str, depth: int) -> None:
         raise NotImplementedError
 
-    def _class(self, found: reach.ClassReach, path: str, depth: int) -> None:
+    def _reach(self, found: reach.ClassReach, path: str, depth: int) -> None:
         raise NotImplementedError
 
     def _object(self, obj: object, shape: Shape, place: Place, depth: int) -> int:
@@ -71,7 +74,7 @@ class FieldReader(Struct, eq=False):
         if found:
             snapshot.code.classes.append(found)
             if found.classes or found.methods:
-                self._class(found, place.path, depth)
+                self._reach(found, place.path, depth)
         if shape.form == Form.OBJECT:
             self.visited[address] = digest.of_fields(digests)
         return self.visited[address]
@@ -92,6 +95,7 @@ class FieldReader(Struct, eq=False):
             look.snapshot.exposed = True
 
     def _fields(self, place: Place, fields: dict[Any, Any], depth: int, library: bool = False) -> dict[Hashable, int]:
+        self.look.fields_read += len(fields)
         if len(fields) > _MOST_FIELDS and not place.trusted_names:
             fields = {code.UNKNOWN_NAME: fields}
         self._enter(place, fields)
@@ -205,7 +209,11 @@ class FieldReader(Struct, eq=False):
         inner = self._place(node, value, shape, place, name, shared)
         if shape.owner:
             inner.route = "context" if type(value) is ContextVar else "thread"
-        return node, self._object(value, shape, inner, depth + 1)
+        if inner.private or id(value) in self.visited or self.branches is None:
+            return node, self._object(value, shape, inner, depth + 1)
+        read = partial(self._object, value, shape, inner, depth + 1)
+        self.visited[id(value)] = result = self.branches.read(self.look, self.round, inner, read)
+        return node, result
 
     def _inside(
         self, value: Any, shape: Shape, place: Place, name: Hashable, shared: bool, depth: int, walk: digest.Walk

@@ -1,12 +1,15 @@
 """A snapshot in the form that may leave the process: paths and keyed digests."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from holdover import privacy
 from holdover.state import digest
-from holdover.state.snapshots import Snapshot
+from holdover.state.snapshots import Branch, Place, Snapshot
 
 MOST_LISTED = 64  # the fingerprint itself covers every path
 _MOST_CACHED = 4096
@@ -26,6 +29,8 @@ def of_snapshot(snapshot: Snapshot) -> Fingerprint:
     key = 0
     for place in snapshot.places:
         key = hash((key, place.path, *(place.node.digests or {}).items()))
+    for branch, path in snapshot.folded:
+        key = hash((key, path, branch.key))
     found = _of_states.get(key)
     if found is None:
         if len(_of_states) + len(_of_fields) >= _MOST_CACHED:
@@ -38,7 +43,7 @@ def of_snapshot(snapshot: Snapshot) -> Fingerprint:
 
 def _hashes(snapshot: Snapshot) -> list[str]:
     listed = set()
-    for place in snapshot.places:
+    for place in chain(snapshot.places, _unfolded(snapshot.folded, "")):
         for name, field in (place.node.digests or {}).items():
             if field != digest.NOTHING and field != digest.RESOURCE and name not in place.node.links:
                 key = hash((place.path, name, field))
@@ -46,6 +51,12 @@ def _hashes(snapshot: Snapshot) -> list[str]:
                     _of_fields[key] = f"{place.path_to(name)}={privacy.digest(str(field))}"
                 listed.add(_of_fields[key])
     return sorted(listed)
+
+
+def _unfolded(folded: list[tuple[Branch, str]], above: str) -> Iterator[Place]:
+    for branch, path in folded:
+        yield from (replace(place, path=above + path + place.path[branch.cut :]) for place in branch.places)
+        yield from _unfolded(branch.folded, above + path)
 
 
 @lru_cache(maxsize=256)

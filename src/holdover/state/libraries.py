@@ -51,7 +51,8 @@ def _frame(cls: type, _: type) -> Shape:
 
     def read(frame: object) -> list[object]:
         manager = object.__getattribute__(frame, "_mgr")
-        return [*manager.axes, *(block.values for block in manager.blocks)] if all(map(len, manager.axes)) else []
+        cells = [*manager.axes, *(block.values for block in manager.blocks)] if all(map(len, manager.axes)) else []
+        return [*cells, *filter(None, [object.__getattribute__(frame, "_attrs")])]
 
     shape = wrapper(cls, read)
     shape.library = True  # pandas may merge the arrays while it only reads them

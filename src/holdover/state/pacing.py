@@ -11,10 +11,10 @@ from typing import Final
 from msgspec import Struct
 
 COSTLY = 200  # a collection that takes more work than this is paced
-BUDGET = 8_000  # for each run
-PAUSE = 220_000  # the most work between two chances for the event loop to run
+BUDGET = 6_000  # for each run
+PAUSE = 160_000  # the most work between two chances for the event loop to run
 _EAGER_READINGS = 12
-_MOST_EAGER = 500_000
+_MOST_EAGER = 1_000_000
 _BURSTS = 8  # to a rotation: skipping ahead in a dict is not free
 _MOST_TABLES = 1024
 _MOST_STATES = 8
@@ -97,6 +97,10 @@ class Table(Struct, eq=False):
         return spent
 
 
+def eager_credit(work: int) -> int:
+    return min(_EAGER_READINGS * work, _MOST_EAGER)
+
+
 class Tables:
     def __init__(self) -> None:
         self.unlimited = False  # read everything at every look
@@ -117,7 +121,7 @@ class Tables:
         return latest if len(states) >= _RESTLESS_AFTER and latest.work > BUDGET else None
 
     def remember(self, address: int, probe: Probe, table: Table, *, eager: bool) -> None:
-        table.eager = min(_EAGER_READINGS * table.work, _MOST_EAGER) * eager
+        table.eager = eager_credit(table.work) * eager
         table.complete = not table.unread
         states = self.known.setdefault(address, {})
         states[probe] = table

@@ -12,7 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from holdover.state import code
-from holdover.state.shapes import ATOM_IDS, Form, shape_of
+from holdover.state.shapes import ATOM_IDS, Form, Shape, shape_of
 
 _NOT_VARIABLES = ("_abc_impl", "_is_protocol", "_is_runtime_protocol", "model_config", "_fields", "_field_defaults")
 
@@ -20,12 +20,13 @@ _NOT_VARIABLES = ("_abc_impl", "_is_protocol", "_is_runtime_protocol", "model_co
 @dataclass(slots=True)
 class FunctionReach:
     program: bool
+    reaches: bool = False  # it names globals or modules of the program, or has a default that can change
     variables: tuple[str, ...] = ()  # globals that hold data
     leads: tuple[str, ...] = ()  # globals that are the program's functions, classes and modules
     imports: tuple[str, ...] = ()  # modules that it imports as it runs
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, weakref_slot=True)
 class ClassReach:
     """Weak references only: a class that is defined inside a function must still be collected."""
 
@@ -50,7 +51,24 @@ def of_function(function: FunctionType) -> FunctionReach:
         if reach.program:
             code.learn_code(body)
             _sort_globals(function, reach)
+            reach.reaches = bool(reach.variables or reach.leads or reach.imports or mutable_defaults(function))
     return reach
+
+
+class Inert(list[CodeType]):
+    """The code of functions that lead to no state, for a reader to take note of all at once."""
+
+    def __add__(self, other: list[CodeType]) -> "Inert":  # type: ignore[override]
+        return Inert([*self, *other])
+
+
+def shape_for(cls: type) -> Shape | None:
+    return Shape(Form.CODE) if cls is Inert else None
+
+
+def is_inert(function: FunctionType) -> bool:
+    found = of_function(function)
+    return found.program and not (found.reaches or function.__closure__ or function.__dict__)
 
 
 def _sort_globals(function: FunctionType, reach: FunctionReach) -> None:
@@ -163,6 +181,4 @@ def _fixed_members(cls: type, used: set[str]) -> frozenset[str] | None:
 def _reaches_something(function: FunctionType) -> bool:
     reach = of_function(function)
     cells = [name for name in function.__code__.co_freevars if name != "__class__"]
-    return reach.program and bool(
-        reach.variables or reach.leads or reach.imports or cells or mutable_defaults(function)
-    )
+    return reach.reaches or (reach.program and bool(cells))

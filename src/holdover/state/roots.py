@@ -1,12 +1,13 @@
 """One look at everything that a root can reach, through its fields and through its code."""
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from holdover.state import code, reach
+from holdover.state.branches import Branches
 from holdover.state.fields import MOST_LINKS, FieldReader
 from holdover.state.nodes import Node, Nodes
 from holdover.state.pacing import Round
@@ -14,13 +15,15 @@ from holdover.state.shapes import ATOM_IDS, Form, known_shape, shape_of
 from holdover.state.snapshots import Code, Look, Place, Snapshot
 from holdover.state.standard import CACHED
 
+_NEAR_THE_ROOT = 3
 
-def look_at(root: object, path: str, nodes: Nodes, now: Round) -> Look:
+
+def look_at(root: object, path: str, nodes: Nodes, branches: Branches, now: Round, *, unfolded: bool = False) -> Look:
     """The root must be an object that can be weakly referenced."""
     look = Look(Snapshot([], Code()), [], [], [])
     shape = known_shape(id(type(root))) or shape_of(type(root))
     place = Place(nodes.of(root), path, "field", shape.private is not False, shape.program, shape.trusted_names)
-    _Reader(nodes, now, look)._object(root, shape, place, 0)
+    _Reader(nodes, None if unfolded or now.tables.unlimited else branches, now, look)._object(root, shape, place, 0)
     return look
 
 
@@ -32,13 +35,19 @@ class _Reader(FieldReader, eq=False):
         return True
 
     def _code(self, value: Any, path: str, depth: int) -> None:
-        if not self._first_visit(("code", id(value))):
-            return
         kind = type(value)
+        if kind is reach.Inert:
+            self.look.snapshot.code.functions += value
+        elif not self._first_visit(("code", id(value))):
+            return
         if kind is FunctionType:
-            self._function(value, path, depth)
-            if reach.of_function(value).program:
+            found = reach.of_function(value)
+            if found.program:
                 self.look.snapshot.code.functions.append(value.__code__)
+            if (found.leads or found.variables) and depth <= _NEAR_THE_ROOT and not value.__closure__:
+                self._as_branch(value, path, partial(self._function, value, path, depth))
+            elif found.reaches or value.__closure__ or value.__dict__:
+                self._function(value, path, depth)
         elif kind is MethodType or kind is partial:
             # These have no fields themselves; what they are bound to may.
             bound = [value.__func__, value.__self__] if kind is MethodType else [value.func, *value.args]
@@ -47,9 +56,24 @@ class _Reader(FieldReader, eq=False):
         elif kind is CACHED:
             self._singleton(value, path, depth)
         elif issubclass(kind, type) and (shape := shape_of(value)).program and shape.form <= Form.OBJECT:
-            found = reach.of_class(value)
-            self.look.snapshot.code.classes.append(found)
-            self._class(found, path, depth)
+            self.look.snapshot.code.classes.append(reach.of_class(value))
+            self._class(reach.of_class(value), path, depth)
+
+    def _reach(self, found: reach.ClassReach, path: str, depth: int) -> None:
+        self._as_branch(found, path, partial(self._class, found, path, depth))
+
+    def _as_branch(self, owner: object, path: str, read: Callable[[], None]) -> None:
+        """Reads what a class's or a function's code leads to, under a place with no fields of its own."""
+        if self.branches is None:
+            read()
+        elif self._first_visit(("branch", id(owner))):
+            top = Place(self.nodes.variable(owner, "reach"), path, "global", False, False)
+            self.branches.read(self.look, self.round, top, partial(self._under, top, read))
+
+    def _under(self, top: Place, read: Callable[[], None]) -> int:
+        self._enter(top, {})
+        read()
+        return 0
 
     def _singleton(self, cached: Any, path: str, depth: int) -> None:
         """`@functools.cache` on a function with no arguments. With arguments, it is a memo of a pure function."""

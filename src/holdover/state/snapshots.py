@@ -8,9 +8,10 @@ from typing import Literal
 from msgspec import Struct
 
 from holdover.owners import Site
-from holdover.records import Unchecked
+from holdover.records import Reason, Unchecked
 from holdover.state import code
 from holdover.state.nodes import Node
+from holdover.state.pacing import Table
 from holdover.state.reach import ClassReach
 
 Route = Literal["field", "class", "global", "closure", "default", "cached", "thread", "context"]
@@ -51,6 +52,7 @@ class Change(Struct, gc=False):
     within: bool  # the same object is still there, and its own node tells what changed
     borrowed: bool  # the field now holds an object that was known to be shared
     library: bool  # a library may have made the change while it was only reading
+    through: Node | None = None  # the top of the branch that it was folded into, which is what runs have met
 
 
 class Code(Struct, eq=False):
@@ -71,11 +73,26 @@ class Code(Struct, eq=False):
         return queue
 
 
+class Branch(Struct, eq=False):
+    """What was last read below a folded place. Its paths start where that place's ends."""
+
+    table: Table
+    digest: int
+    cut: int  # the length of that place's path, when `places` were read
+    places: list[Place]
+    folded: "list[tuple[Branch, str]]"
+    code: Code
+    unchecked: list[tuple[Reason, str]]
+    messages: int
+    key: int  # the same for as long as nothing in it changes
+
+
 class Snapshot(Struct, eq=False):
     """It refers to none of the program's objects, so it may be kept."""
 
     places: list[Place]
     code: Code
+    folded: list[tuple[Branch, str]] = []  # with the path of the place that stands for each
     sessions: list[str] = []
     unchecked: list[Unchecked] = []
     messages: int = 0
@@ -93,3 +110,4 @@ class Look(Struct):
     fields: list[dict[Hashable, object]]  # for each place
     changes: list[Change]
     loose: list[Node]
+    fields_read: int = 0

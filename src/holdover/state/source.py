@@ -22,6 +22,7 @@ _CHANGES = re.compile(
 _WRITES_ITS_ARGUMENT = frozenset(["setattr", "delattr", "setitem", "heappush", "heappop", "insort", "shuffle"])
 _GIVES_A_PART = frozenset(["get", "setdefault", "values", "items", "vars", "getattr", "enumerate", "next", "iter"])
 _CONTEXTS = {"context", "ctx"}  # the usual names for what a framework passes about the call
+_EQUIPMENT = {"agent", "function", "client"}  # and for the parts of that which are the program's own
 _CONTEXT = "<context>"  # what a context variable gives is the current request's
 _LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1).)*)(?:\1|$)""")
 _PLAIN_NAME = re.compile("[a-z_]{0,24}")
@@ -107,7 +108,7 @@ class _Function:
                 self.sources.setdefault(target.id, set()).update(_variables(value))
             elif chain := _chain(target):
                 filed = isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Constant)
-                key = [target.slice] if isinstance(target, ast.Subscript) else []
+                key = [target.slice] if isinstance(target, ast.Subscript) and filed else []
                 self._store(target.lineno, chain, [value, *key], rebinds and not filed)
 
     def _call(self, call: ast.Call, function: ast.expr, arguments: list[ast.expr]) -> None:
@@ -124,9 +125,14 @@ class _Function:
                 self._store(call.lineno, [*chain, keyword.arg or chain[-1]], [keyword.value], True)
 
     def _store(self, line: int, chain: list[str], values: list[ast.expr], rebinds: bool = False) -> None:
-        if chain:
+        parts = _entries(values[0]) if chain and len(values) == 1 else None
+        for name, value in parts or ():
+            self._store(line, [*chain, name], [value], rebinds=True)
+        if parts:
+            self.stores.append(_Store(line, chain, set(), rebinds, False))
+        elif chain:
             made_from = _variables(*values) - ({chain[0]} & self._its_object)
-            adds_up = any(_chain(each) == chain for value in values for each in ast.walk(value))
+            adds_up = any(isinstance(value, ast.BinOp) and chain in map(_chain, ast.walk(value)) for value in values)
             self.stores.append(_Store(line, chain, made_from, rebinds, adds_up))
             self.sources.setdefault(chain[0], set()).update(() if chain[0] in ("self", "cls") else made_from)
 
@@ -223,18 +229,34 @@ def _added_to(node: ast.AST) -> ast.expr | None:
     return None
 
 
+def _entries(node: ast.expr) -> list[tuple[str, ast.expr]] | None:
+    """The parts of a record that is written out, each of which has its own source."""
+    match node:
+        case ast.Dict(keys, values) if all(key and _constant(key) for key in keys):
+            return [(_constant(key)[0], value) for key, value in zip(keys, values, strict=True) if key]
+        case ast.Call(ast.Name(name), [], keywords) if (name == "dict" or name[0].isupper()) and all(
+            k.arg for k in keywords
+        ):
+            return [(each.arg, each.value) for each in keywords if each.arg]
+    return None
+
+
 def _constant(node: ast.expr) -> list[str]:
     return [node.value] if isinstance(node, ast.Constant) and isinstance(node.value, str) else []
 
 
 def _variables(*values: ast.expr) -> set[str]:
     found = set()
-    for node in (each for value in values for each in ast.walk(value)):
+    queue = list[ast.AST](values)
+    for node in queue:
         match node:
-            case ast.Name(name):
+            case ast.Name(name) if name not in _EQUIPMENT:
                 found.add(name)
+            case ast.Attribute(ast.Name(name), part) if name in _CONTEXTS and part in _EQUIPMENT:
+                continue
             case ast.Call(ast.Attribute(_, "get"), [], []):
                 found.add(_CONTEXT)
+        queue += ast.iter_child_nodes(node)
     return found
 
 

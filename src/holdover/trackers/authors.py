@@ -1,5 +1,6 @@
 """A run as the author of state, and telling whose data a value holds."""
 
+import re
 from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
@@ -17,6 +18,8 @@ from holdover.trackers.instances import Instance
 _MOST_GIVEN = 256
 _MOST_READ = 2_000  # objects of one value
 _MOST_CODE = 512
+_TELLING_NUMBER = 1_000_000  # no counter or limit is likely to equal one that a task was given
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.+Z-]+")
 
 
 class Author(Struct, eq=False):
@@ -85,6 +88,8 @@ class Inspector:
                 held[author] = Holding(author, match.score, match.characters, match.origins)
             elif equal := [text for text in texts if _was_given(author, text) and not code.is_constant(text)]:
                 held[author] = Holding(author, None, sum(map(len, equal)))
+        large = {hash(number) for number in found.numbers if type(number) is int and number >= _TELLING_NUMBER}
+        held |= {author: Holding(author) for author in authors if author not in held and large & author.given - own}
         if writer in authors and writer not in held and writer and self._made(found, field, writer, own):
             held[writer] = Holding(writer)
         return list(held.values())
@@ -94,13 +99,16 @@ class Inspector:
         names = {
             name
             for text, name in zip(found.texts, found.names, strict=True)
-            if text and hash(text) not in own and (not code.is_constant(text) or _was_given(writer, text))
+            if text
+            and hash(text) not in own
+            and (not (code.is_constant(text) or _TIMESTAMP.fullmatch(text)) or _was_given(writer, text))
         }
         names.update([field] * bool(found.keys))
         number = not writer.given.isdisjoint(map(hash, found.numbers))
         lines = self.lines(writer, field) if names or number else None
+        unexplained = names - {line.name for line in lines or () if line.name != field}
         return any(
-            line.name in names or (names and line.name == field) or (number and not line.adds_up)
+            (unexplained if line.name == field else line.name in names) or (number and not line.adds_up)
             for line in lines or ()
             if line.from_arguments
         )

@@ -8,6 +8,7 @@ from msgspec import Struct
 from holdover.events import Root
 from holdover.records import Unchecked
 from holdover.state import fingerprint
+from holdover.state.branches import Branches
 from holdover.state.contents import contents
 from holdover.state.fingerprint import Fingerprint
 from holdover.state.nodes import Lease, Nodes
@@ -45,13 +46,15 @@ def view_of(root: Root) -> View:
 
 
 class Views:
-    def __init__(self, roots: Sequence[Root], author: Author, nodes: Nodes, writes: Writes, lease: Lease) -> None:
+    def __init__(
+        self, roots: Sequence[Root], author: Author, nodes: Nodes, branches: Branches, writes: Writes, lease: Lease
+    ) -> None:
         self.by_root = {id(root.obj): view_of(root) for root in roots}
         self.all = list(self.by_root.values())
         self.pauses = 0
         self.admitted = False
         self.lease = lease
-        self._author, self._nodes, self._writes = author, nodes, writes
+        self._author, self._nodes, self._branches, self._writes = author, nodes, branches, writes
 
     def look(
         self, view: View, now: Round, actor: Activity | None = None, changed: dict[str, None] | None = None
@@ -59,14 +62,16 @@ class Views:
         """Reads a root again, gives each change to its author, and returns the fields that runs have written."""
         root = view.root()
         return (
-            [] if root is None else self._absorb(view, look_at(root, view.path, self._nodes, now), now, actor, changed)
+            []
+            if root is None
+            else self._absorb(view, look_at(root, view.path, self._nodes, self._branches, now), now, actor, changed)
         )
 
     def constants(self, view: View, now: Round) -> list[str]:
         """The texts in upper-case globals and class attributes that no run has written."""
         if (root := view.root()) is None:
             return []
-        look = look_at(root, view.path, self._nodes, now)
+        look = look_at(root, view.path, self._nodes, self._branches, now, unfolded=True)
         written = {state.name for state in self._absorb(view, look, now, None, None)}
         fields = [
             each

@@ -85,6 +85,8 @@ class Writes:
         """Gives each change that a look found to its author. `actor` is the handler that has just been running."""
         for change in look.changes:
             history = self.of(change.place.node)
+            met = self.of(change.through) if change.through else history
+            history.last, history.mixed = met.last, met.mixed
             self.clock = history.changed = self.clock + 1
             earlier = history.writes.pop(change.name, None) if history.writes else None
             write = earlier or Write(change.before, _field_of(change))
@@ -92,7 +94,7 @@ class Writes:
                 continue
             if change.within and (earlier is None or change.after in digest.BLANKS):
                 continue
-            if self._attribute(write, change, history, looker, actor, unattended and not change.place.program):
+            if self._attribute(write, change, met, looker, actor, unattended and not change.place.program):
                 write.digest, write.times = change.after, write.times + 1
                 write.borrowed = write.borrowed if change.within else change.borrowed
                 write.with_loading = type(change.value) is bool and _loads_something(look, change.place)
@@ -113,6 +115,10 @@ class Writes:
     ) -> bool:
         """Returns whether any run's write is still there."""
         write.witnessed = actor is not None and actor.witnessed and change.age == Age.FRESH
+        if actor and write.witnessed and not (write.authors or change.library):  # as nearly always
+            write.authors, write.executor = (actor.author,), actor.executor or None
+            write.time, write.order = time.time(), self.clock
+            return True
         suspects = [actor] if actor and write.witnessed else _suspects(change, history, actor, unattended)
         write.witnessed &= not change.library
         authors = list(dict.fromkeys(each.author for each in suspects))
@@ -183,5 +189,7 @@ def _loads_something(look: Look, place: Place) -> bool:
 
 
 def _field_of(change: Change) -> str:
+    if change.name in code.vocabulary and change.name:
+        return str(change.name)
     names = change.place.path_to(change.name).split(".")
     return next((name for name in reversed(names) if name not in ("*", code.UNKNOWN_NAME)), "")

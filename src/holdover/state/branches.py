@@ -1,0 +1,83 @@
+"""Shared state that is spread over many objects, and that nobody writes to: it is folded into one place, and paced."""
+
+from collections.abc import Callable
+from itertools import count
+
+from holdover.records import Unchecked
+from holdover.state import pacing
+from holdover.state.nodes import Node
+from holdover.state.pacing import Round, Table
+from holdover.state.snapshots import Branch, Code, Look, Place
+
+_WORK_OF_A_FIELD = 24
+_keys = count()
+
+
+class Branches:
+    """By the node at the top of each."""
+
+    def __init__(self) -> None:
+        self.known: dict[Node, Branch] = {}
+
+    def read(self, look: Look, now: Round, top: Place, read: Callable[[], int]) -> int:
+        """Adds a branch to the look, and returns its digest. `read` does that in full, beginning with `top`."""
+        branch = self.known.get(top.node)
+        if branch is None:
+            return self._read(look, now, top, read, None)
+        table, digests = branch.table, list[int]()
+
+        def read_now() -> tuple[int, int]:
+            digests.append(self._read(look, now, top, read, branch))
+            return 0, table.work
+
+        if table.round is not now:
+            table.revisit(now, lambda _: read_now)
+        if digests:
+            return digests[0]
+        snapshot = look.snapshot
+        snapshot.places.append(top)
+        look.fields.append({})
+        snapshot.folded.append((branch, top.path))
+        snapshot.code.functions += branch.code.functions
+        snapshot.code.classes += branch.code.classes
+        snapshot.unchecked += (Unchecked(reason, top.path + path) for reason, path in branch.unchecked)
+        snapshot.unchecked += [] if table.complete else [Unchecked("deferred", top.path)]
+        snapshot.messages += branch.messages
+        snapshot.exposed = True
+        return branch.digest
+
+    def _read(self, look: Look, now: Round, top: Place, read: Callable[[], int], before: Branch | None) -> int:
+        snapshot, code = look.snapshot, look.snapshot.code
+        start, changes, folded = len(snapshot.places), len(look.changes), len(snapshot.folded)
+        functions, classes, unchecked = len(code.functions), len(code.classes), len(snapshot.unchecked)
+        messages, fields = snapshot.messages, look.fields_read
+        digest = read()
+        work, places = (look.fields_read - fields) * _WORK_OF_A_FIELD, snapshot.places[start:]
+        if before:
+            for change in look.changes[changes:]:
+                change.age, change.through = max(change.age, before.table.age), top.node
+        if (
+            (work <= 2 * pacing.COSTLY and not before)
+            or len(look.changes) > changes
+            or snapshot.unread
+            or any(place.node.wanted or (place.private and place.route == "field") for place in places)
+        ):
+            self.known.pop(top.node, None)
+            return digest
+        table = before.table if before else Table([0], 0, work, False, now, eager=pacing.eager_credit(work))
+        cut = len(top.path)
+        inner = [(each, path[cut:]) for each, path in snapshot.folded[folded:]]
+        self.known[top.node] = branch = Branch(
+            table,
+            digest,
+            cut,
+            places[1:],
+            inner,
+            Code(code.functions[functions:], code.classes[classes:]),
+            [(each.reason, each.path[cut:]) for each in snapshot.unchecked[unchecked:]],
+            snapshot.messages - messages,
+            before.key if before and len(before.places) == len(places) - 1 else next(_keys),
+        )
+        del snapshot.places[start + 1 :], look.fields[start + 1 :], snapshot.folded[folded:]
+        snapshot.folded.append((branch, top.path))
+        return digest
