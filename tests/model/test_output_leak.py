@@ -1,6 +1,7 @@
 """output-leak: what a run hands to its caller, when no model of its task said it."""
 
 import asyncio
+import contextvars
 import sqlite3
 
 import pytest
@@ -131,6 +132,34 @@ async def test_a_short_output_is_not_held_back_from_a_caller_that_the_handler_wa
             outputs.append(event.data)
             confirmed.set()
     assert outputs == ["Sure?", FIRST]
+
+
+async def test_holding_back_leaves_context_variables_as_they_would_be(start_watching):
+    whole_stream, one_pull = contextvars.ContextVar("whole_stream"), contextvars.ContextVar("one_pull", default="")
+    confirmed, seen = asyncio.Event(), []
+
+    async def shouted(updates):
+        outer = whole_stream.set("open")
+        async for update in updates:
+            yield AgentResponseUpdate(role="assistant", contents=[Content.from_text(update.text.upper())])
+            inner = one_pull.set("waiting")
+            await confirmed.wait()
+            assert one_pull.get() == "waiting"
+            one_pull.reset(inner)
+        whole_stream.reset(outer)
+
+    class Shout(AgentMiddleware):
+        async def process(self, context, call_next):
+            await call_next()
+            context.result = ResponseStream(shouted(context.result), finalizer=AgentResponse.from_updates)
+
+    start_watching(BLOCK)
+    agent = Agent(client=OfflineModel(lambda prompt: "Sure about that?"), name="bank", middleware=[Shout()])
+    async for update in agent.run(FIRST, stream=True):
+        seen.append((update.text, one_pull.get()))
+        confirmed.set()
+    assert "".join(text for text, _ in seen) == "SURE ABOUT THAT?"
+    assert ({value for _, value in seen}, whole_stream.get(None)) == ({""}, None)
 
 
 async def test_a_batch_may_collect_what_its_tenants_were_told(watch):

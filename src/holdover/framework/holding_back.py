@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from holdover.errors import LeakError
+from holdover.framework import borrowed_context
 
 _CHARACTERS_AHEAD = 400
 _PATIENCE = 0.25  # seconds for the next piece: the program may be waiting for its caller to react to this one
@@ -28,7 +29,7 @@ class HeldBack:
             self._held.append(await (pull or self._next()))
         held = self._held
         while held[0][1] and held[-1][1] and sum(size for _, size in held) - held[0][1] < _CHARACTERS_AHEAD:
-            pull = self._pull = self._pull or asyncio.ensure_future(self._next())
+            pull = self._pull = self._pull or borrowed_context.start(self._next)
             try:
                 await asyncio.wait([pull], timeout=_PATIENCE)
             except asyncio.CancelledError:
