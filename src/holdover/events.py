@@ -84,6 +84,7 @@ class Supplier(NamedTuple):
 
     label: str | None  # its name in paths, if only its state can be where the text came from
     site: Site | None
+    name: str = ""  # what to call it in a cause, if its source id does not say
 
 
 class PromptSent(Struct):

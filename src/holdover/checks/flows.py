@@ -26,7 +26,7 @@ def in_prompt(event: PromptSent, matches: list[Match], candidates: Candidates) -
         ).append(match)
     for route, found in routes.items():
         piece = event.prompt.piece(found[0].at)
-        label, site = event.supplier(piece)
+        label, site, name = event.supplier(piece)
         # What a provider or a tool supplied can only have come from its own state, or from the session.
         states = (
             each for each in candidates() if not label or f".{label}." in f"{each.path}." or "session." in each.path
@@ -38,7 +38,7 @@ def in_prompt(event: PromptSent, matches: list[Match], candidates: Candidates) -
             named = {"tool_result": "tool", INPUT: "input", INSTRUCTIONS.source: "instructions"}.get(route, "provider")
             path, cause = (
                 f"{event.executor}.prompt.{shown}",
-                Cause("from-history" if piece.history else f"from-{named}", shown),
+                Cause("from-history" if piece.history else f"from-{named}", name or shown),
             )
         origins = _origins(found)
         tokens = sum(origin.tokens for origin in origins)

@@ -1,8 +1,9 @@
 """Which line of the program built an object or started a run."""
 
 import sys
+from collections.abc import Container
 from functools import lru_cache
-from types import FrameType
+from types import CodeType, FrameType
 
 from holdover import health
 from holdover.engine.core import Engine
@@ -31,7 +32,9 @@ def caller(built: type | None = None, *, hosted: bool = False) -> Site | None:
     return frame and (frame.f_code.co_filename, frame.f_lineno)
 
 
-def program_frame(built: type | None = None, *, hosted: bool = False) -> FrameType | None:
+def program_frame(
+    built: type | None = None, *, hosted: bool = False, past: Container[CodeType] = ()
+) -> FrameType | None:
     """The nearest line outside the framework, and outside the constructors of what is being `built`.
 
     There is none if a server or its event loop made the call: the line that started the server says nothing.
@@ -39,7 +42,7 @@ def program_frame(built: type | None = None, *, hosted: bool = False) -> FrameTy
     frame: FrameType | None = sys._getframe(2)
     while frame is not None:
         module = frame.f_globals.get("__name__", "")
-        if not module.startswith(_NOT_THE_PROGRAM):
+        if not module.startswith(_NOT_THE_PROGRAM) and not (past and frame.f_code in past):
             package, body = module.partition(".")[0], frame.f_code
             if package in _SERVERS and not code.is_program(module):
                 return None
