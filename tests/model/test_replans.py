@@ -10,6 +10,7 @@ from support.prompts import FIRST, only
 from support.versions import MAGENTIC_RESET_KEEPS_SESSIONS
 
 from holdover.checks.replans import Plans
+from holdover.events import PromptSent, Supplier
 from holdover.prompts import INSTRUCTIONS, Piece, Prompt, Reply
 
 needs_working_reset = pytest.mark.skipif(MAGENTIC_RESET_KEEPS_SESSIONS, reason="every reset fails on this release")
@@ -114,12 +115,16 @@ ASKED, REPLIED = Piece("user"), Piece("assistant")
 LOADED, RESULT = Piece("assistant", "log", history=True), Piece("tool", form="result")
 
 
+def sent(prompt):
+    return PromptSent("worker", prompt, lambda piece: Supplier(None, None), str, tuple, str)
+
+
 def call(plans, *parts, reply="Done.", tokens=None, participant="worker", instructions=None, service=None):
     """One model call. Each part is a user's text, or a piece and its text. Returns the evidence."""
     parts = [(ASKED, part) if isinstance(part, str) else part for part in parts]
     pieces, texts = zip(*parts, *[(INSTRUCTIONS, instructions)] * bool(instructions), strict=True)
     prompt = Prompt(list(texts), list(map(hash, texts)), pieces.__getitem__, list, None, hash(parts[-1][1]))
-    started, found = plans.prompt(participant, prompt, str, service)
+    started, found = plans.prompt(participant, sent(prompt), service)
     for evidence in found:
         plans.counted(participant, evidence.path)
     return found + plans.reply(started, Reply([reply], [REPLIED], None, None, tokens, None))
@@ -164,7 +169,7 @@ def test_an_old_reply_in_the_input_is_costed_by_itself(plans):
 
 def test_of_a_team_s_overlapping_calls_one_is_its_first(plans):
     prompt = Prompt([ORDER], [hash(ORDER)], lambda at: ASKED, list, None, hash(ORDER))
-    for started, _ in [plans.prompt("worker", prompt, str, None) for _ in range(2)]:
+    for started, _ in [plans.prompt("worker", sent(prompt), None) for _ in range(2)]:
         plans.reply(started, Reply([REPORT], [REPLIED], None, None, 17, None))
 
     assert [(each.replan, each.input_tokens) for each in plans.calls] == [(0, 17)]

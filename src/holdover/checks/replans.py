@@ -2,14 +2,15 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from holdover.checks.earlier_plans import EarlierPlans
 from holdover.checks.evidence import Cause, Evidence
 from holdover.checks.token_growth import RISES, FirstCall, Trend
-from holdover.prompts import INPUT, Prompt, Reply, estimated_tokens
+from holdover.events import PromptSent
+from holdover.prompts import INPUT, Reply, estimated_tokens
 from holdover.records import Kind, ReplanCall
 
 _MOST_CALLS = 500
@@ -61,10 +62,10 @@ class Plans:
         return left
 
     def prompt(
-        self, participant: str, prompt: Prompt, shown: Callable[[str], str], service: tuple[float, int] | None
+        self, participant: str, event: PromptSent, service: tuple[float, int] | None
     ) -> tuple[Call, list[Evidence]]:
         """`service` is when the service-side conversation that the call continues began, and its tokens."""
-        trend, is_participant = self._trends[participant], participant in self.participants
+        prompt, trend, is_participant = event.prompt, self._trends[participant], participant in self.participants
         pieces = list(map(prompt.piece, range(len(prompt.texts))))
         references = [text for text, piece in zip(prompt.texts, pieces, strict=True) if piece.is_reference]
         call = Call(participant, trend.first_call(self.number, prompt), references)
@@ -75,14 +76,16 @@ class Plans:
             source = pieces[stale[-1]].source
             # What a provider gives before a stale text is older still.
             resent = stale if source == INPUT else [at for at in range(stale[-1] + 1) if pieces[at].source == source]
-            route, tokens = f"prompt.{shown(source)}", estimated_tokens(sum(len(prompt.texts[at]) for at in resent))
+            route = f"prompt.{event.shown(source)}"
+            tokens = estimated_tokens(sum(len(prompt.texts[at]) for at in resent))
         else:
             return call, []
         path = self._failed.get(participant) or f"{participant}.{route}"
         self._resent[path] += tokens
         if call.first and trend.rises + 1 >= RISES:
             call.owed, tokens = (path, tokens), 0
-        return call, [self._failed_reset(participant, path, tokens)]
+        line = event.supplier(pieces[stale[-1]]).site if path.startswith(f"{participant}.prompt.") and stale else None
+        return call, [replace(self._failed_reset(participant, path, tokens), line=line)]
 
     def reply(self, call: Call, reply: Reply) -> list[Evidence]:
         participant, first = call.participant, call.first

@@ -108,7 +108,7 @@ def _count(engine: Engine, call: ModelCall, event: PromptSent, service: tuple[fl
     while run is not None:
         run.model_calls += 1
         if run.plans and call.planner is None:
-            call.planner, (call.planned, found) = run, run.plans.prompt(executor, event.prompt, event.shown, service)
+            call.planner, (call.planned, found) = run, run.plans.prompt(executor, event, service)
             for evidence in engine.report(run, found):
                 run.plans.counted(executor, evidence.path)
                 call.run.verdict.blocked = call.run.verdict.blocked or run.verdict.blocked
