@@ -4,6 +4,7 @@ A program's last line of output says whether it really leaked. Its header says w
   expect    kinds that must all appear, or "none"
   never     kinds that must not appear
   path      text that some finding's path must hold
+  fix       text that some finding's fix must hold
   severity  a severity that some finding must have
   pins      it leaks only on releases whose Magentic reset keeps sessions, and must be silent on the others
   needs     a package and the oldest release of it that the program can run on; it is skipped on older ones
@@ -24,7 +25,7 @@ USER_TEXT = ("rosalind", "benedict")
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: program.stem)
 def test_program(program, start_watching, capsys, caplog, monkeypatch):
-    header = dict(re.findall(r"^# (expect|never|path|severity|pins|needs): (.+)$", program.read_text(), re.M))
+    header = dict(re.findall(r"^# (expect|never|path|fix|severity|pins|needs): (.+)$", program.read_text(), re.M))
     if "needs" in header:
         require(*header["needs"].split())
     monkeypatch.syspath_prepend(FOLDER)
@@ -53,4 +54,5 @@ def test_program(program, start_watching, capsys, caplog, monkeypatch):
     assert expected <= watch.kinds
     assert watch.kinds.isdisjoint(header.get("never", "").split())
     assert any(header.get("path", "") in path for path in watch.paths)
+    assert any(header.get("fix", "") in finding.fix for finding in watch.findings)
     assert any(header.get("severity", finding.severity) == finding.severity for finding in watch.findings)

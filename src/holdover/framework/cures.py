@@ -1,16 +1,19 @@
 """The words for each root cause, and its one cure."""
 
+import re
 from importlib.metadata import version
 
 from holdover.checks.evidence import Cause, Evidence
 from holdover.engine.sides import where
-from holdover.prompts import INPUT
+from holdover.prompts import INPUT, INSTRUCTIONS
 from holdover.trackers.instances import RunInfo
 
 _BUILT = "in what was built at {site}"
 _BY_OWNER = "look it up by tenant and user, and name them with holdover.scope(...)"
 _KEEP_APART = "keep it in the session's state or in ctx.set_state, or file it under the tenant and the conversation"
 _OUTSIDE = "reads another task's text from a store such as a file or a database"
+_OWN_SESSION = "create a session for each conversation"
+_IN_A_SESSION = re.compile(r"session(\.state|\.service_session_id)?$", re.IGNORECASE)
 _DUPLICATE = "{supply}, " + _BUILT
 
 _WORDS = {
@@ -26,10 +29,7 @@ _WORDS = {
         "the executor {subject} built at {site} serves more than one task",
         "create it, and its builder, inside the function that builds each workflow",
     ),
-    "session": (
-        "the session at {subject}, made at {site}, serves more than one task",
-        "create a session for each conversation",
-    ),
+    "session": ("the session at {subject}, made at {site}, serves more than one task", _OWN_SESSION),
     "private-object": (
         "the object at {subject}, built at {site}, serves more than one task",
         "make a new one for each task",
@@ -43,10 +43,10 @@ _WORDS = {
         "pass the setting to run() for that call alone, or build it for each task",
     ),
     "class": ("a class attribute, of the class at {site}, is shared by all its instances", "set it in __init__"),
-    "default": ("a default argument, at {site}, is made once and shared by all calls", "default to None"),
+    "default": ("a default argument, used at {site}, is made once and shared by all calls", "default to None"),
     "global": ("a module global, used at {site}, is shared by all runs", _KEEP_APART),
     "cached": ("what the cached function at {site} returns is shared by all runs", _KEEP_APART),
-    "closure": ("a variable captured by the function at {site} outlives the task", "create it for each task"),
+    "closure": ("a variable captured by the function at {site} outlives the task", _KEEP_APART),
     "thread": (
         "a thread-local, used at {site}, outlives the task: threads serve many",
         "use a ContextVar, and reset it",
@@ -63,6 +63,10 @@ _WORDS = {
         "restoring a checkpoint does not clear what the workflow built at {site} had in hand",
         "restore the checkpoint on a newly built workflow",
     ),
+    "foreign-checkpoint": (
+        "the workflow built at {site} was resumed from another task's checkpoint",
+        "store checkpoints by tenant and user, and resume one only for the caller that it was saved for",
+    ),
     "before-task": (
         "nothing clears {path} before a new task starts on the workflow built at {site}",
         "clear it in a reset() method of {subject}",
@@ -78,6 +82,19 @@ _WORDS = {
     ),
     "from-provider": (f"the provider {{subject}}, {_BUILT}, {_OUTSIDE}", _BY_OWNER),
     "from-tool": (f"a tool, {_BUILT}, {_OUTSIDE}", _BY_OWNER),
+    "named-from-tool": (f"the tool {{subject}}, {_BUILT}, {_OUTSIDE}", _BY_OWNER),
+    "named-from-instructions": (
+        f"the instructions that {{subject}} adds to, {_BUILT}, hold another task's text",
+        _BY_OWNER,
+    ),
+    "named-from-input": (
+        f"the messages that the middleware {{subject}} changes, {_BUILT}, hold another task's text",
+        _BY_OWNER,
+    ),
+    "copied-session": (
+        "a session, given to what was built at {site}, holds another task's messages",
+        "start each conversation with a new session, and load a saved one only for the caller that it was saved for",
+    ),
     "from-instructions": (f"whatever writes the instructions, {_BUILT}, {_OUTSIDE}", _BY_OWNER),
     "from-input": (f"the program's code, {_BUILT}, {_OUTSIDE}", _BY_OWNER),
     "from-output": (f"{{subject}}, {_BUILT}, answers with another task's text from a cache or a store", _BY_OWNER),
@@ -98,10 +115,9 @@ _WORDS = {
         "keep an id for each conversation",
     ),
     "duplicate-providers": (_DUPLICATE, "let one provider load the history, and give the others load_messages=False"),
-    "duplicate-input": (
-        _DUPLICATE,
-        'send only the new messages to an agent that has a session; between agents, use context_mode="last_agent"',
-    ),
+    "duplicate-input": (_DUPLICATE, "send only the new messages to an agent that has a session, and let it save them"),
+    "duplicate-relayed": (_DUPLICATE, 'wrap the agent as AgentExecutor(agent, context_mode="last_agent")'),
+    "duplicate-as-agent": (_DUPLICATE, "keep the session of as_agent(), and build the workflow for each turn"),
     "duplicate-service": (
         _DUPLICATE,
         "send only the new messages along with a service id, or call the model with store=False",
@@ -116,6 +132,10 @@ _WORDS = {
     "duplicate-framework": (
         f"the framework's declarative engine sends an agent the same history twice, {_BUILT}",
         "none in your code: report it to the framework, and allow the path meanwhile",
+    ),
+    "duplicate-summary": (
+        f"compaction, {_BUILT}, sums up tool calls whose summaries the history holds already",
+        "turn off require_per_service_call_history_persistence, which saves the summaries",
     ),
     "unlisted-executor": (
         "the executor {subject} serves several workflow instances, and the contract does not list it",
@@ -155,17 +175,19 @@ _REPLAN_FIXES = {
     "MagenticOrchestrator": "let the manager make a new session for each call",
     "Executor": "clear its state in a handler for MagenticResetSignal",
 }
+_KEEPERS = {INPUT: "its middleware", INSTRUCTIONS.source: "the provider that adds to its instructions"}
+_ROUTES = ("tool_result", INPUT, INSTRUCTIONS.source)  # a cause's subject, when it is not known what supplied the text
 _SESSIONS_RENEWED = (1, 3, 2)  # https://github.com/microsoft/agent-framework/issues/9129
 
 
 def cure(cause: Cause, evidence: Evidence, info: RunInfo) -> tuple[str, str]:
-    code = cause.code
-    if code == "private-object" and cause.subject.endswith("session"):
-        code = "session"
-    if info.bare and code in ("from-input", "service-id"):
-        code, cause = f"direct-{code}", Cause(code, site=info.stamp.site)
+    code = _case(cause, evidence, info)
+    if code.startswith("direct-"):
+        cause = Cause(cause.code, site=info.stamp.site)
     words, fix = _WORDS[code]
-    fix = _HOSTED_FIXES.get((info.host, code), fix)
+    if fix == _KEEP_APART and _IN_A_SESSION.search(evidence.path):
+        fix = _OWN_SESSION
+    fix = _HOSTED_FIXES.get((info.host, cause.code), fix)
     if code == "before-task" and not evidence.private:
         fix = _KEEP_APART
     facts = {
@@ -179,6 +201,38 @@ def cure(cause: Cause, evidence: Evidence, info: RunInfo) -> tuple[str, str]:
     return words.format_map(facts), fix.format_map(facts)
 
 
+def _case(cause: Cause, evidence: Evidence, info: RunInfo) -> str:
+    """The row of words for a cause: some have several, by what the framework's objects are."""
+    code = cause.code
+    match code:
+        case "private-object" if cause.subject.endswith("session"):
+            return "session"
+        case "from-input" | "service-id" if info.bare:
+            return f"direct-{code}"
+        case "from-tool" | "from-instructions" | "from-input" if cause.subject not in _ROUTES:
+            return f"named-{code}"
+        case "from-history" if cause.subject == "in_memory":  # which keeps its messages in the session
+            return "copied-session"
+        case "duplicate-framework" if evidence.sources[0] != INPUT:
+            return "duplicate-summary"
+        case "duplicate-input" | "duplicate-service" if "AgentExecutor" in _kinds(evidence.executor, info):
+            if info.task.session and info.previous:
+                return "duplicate-as-agent"
+            if evidence.executor != getattr(_workflow(info), "start_executor_id", None) or not info.previous:
+                return "duplicate-relayed" if code == "duplicate-input" else code
+    return code
+
+
+def _workflow(info: RunInfo) -> object:
+    return info.instance.ref and info.instance.ref()
+
+
+def _kinds(executor_id: str | None, info: RunInfo) -> list[str]:
+    """The classes of an executor's agent, and then its own."""
+    executor = getattr(_workflow(info), "executors", {}).get(executor_id)
+    return [cls.__name__ for part in (getattr(executor, "_agent", None), executor) for cls in type(part).__mro__]
+
+
 def _otherwise(evidence: Evidence, info: RunInfo) -> str:
     others = [origin.stamp.task for origin in evidence.origins]
     if evidence.answer in ("creation", "reset"):
@@ -190,11 +244,9 @@ def _otherwise(evidence: Evidence, info: RunInfo) -> str:
     if info.contract and info.contract.reset == "before-task":
         return "since a reset cannot clear what a run that is still going, or resuming, may need"
     if any(info.task.crosses(other) or (info.task.conversation and other.conversation) for other in others):
-        return (
-            'or set reset = "before-task" in its contract'
-            if evidence.cause.code != "service-id"
-            else "and out of shared code"
-        )
+        if evidence.cause.code == "service-id":
+            return "and never copy it to another session"
+        return 'or set reset = "before-task" in its contract'
     return "or name the conversation with holdover.scope(...)"
 
 
@@ -209,13 +261,15 @@ def _supply(sources: tuple[str, ...]) -> str:
 
 
 def _after_replan(participant: str, path: str, info: RunInfo) -> str:
-    workflow = info.instance.ref and info.instance.ref()
-    executor = getattr(workflow, "executors", {}).get(participant)
-    kinds = [cls.__name__ for part in (getattr(executor, "_agent", None), executor) for cls in type(part).__mro__]
+    kinds = _kinds(participant, info)
     if "MagenticAgentExecutor" in kinds and "._session" in path and "._workflow" not in path and _keeps_sessions():
         return "upgrade to agent-framework-orchestrations 1.3.2 or later, whose reset renews the session"
     if path.endswith("options.conversation_id") and "MagenticAgentExecutor" in kinds:
         return "take the conversation id out of default_options, so that each session gets its own"
+    route = path.removeprefix(f"{participant}.prompt.")
+    if route != path and "MagenticAgentExecutor" in kinds:
+        keeper = _KEEPERS.get(route, f"the provider {route}")
+        return f"keep what {keeper} remembers in the session's state, which a reset renews"
     return next((_REPLAN_FIXES[kind] for kind in kinds if kind in _REPLAN_FIXES), _REPLAN_FIXES["Executor"])
 
 

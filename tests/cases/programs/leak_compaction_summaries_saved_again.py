@@ -1,5 +1,6 @@
 """History is saved after every model call, and compaction then sums up the same tool calls again."""
 # expect: duplicate-history
+# fix: require_per_service_call_history_persistence
 # needs: agent-framework-core 1.26
 
 import asyncio
