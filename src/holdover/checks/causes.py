@@ -18,6 +18,8 @@ class Causes:
 
     def of(self, info: RunInfo, view: View, state: Written, writer: Stamp) -> Cause:
         place, instance = state.place, info.instance
+        if info.task.resumed and writer.run and state.write.authors[0].instance is None:  # a restore put it there
+            return Cause("foreign-checkpoint")
         if known := self._first.get(place.node):
             return known
         above = view.snapshot.above(state.path)
