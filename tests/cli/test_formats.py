@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 from support.contracts import finding, run, write_journal
 
 JOURNAL = Path("j.jsonl")
@@ -81,3 +82,12 @@ def test_every_path_and_cause_on_request(command):
         return [each.path for each in paths + causes if each.path not in said]
 
     assert missing() and missing("--all-paths") == missing("--format", "json") == []
+
+
+@pytest.mark.parametrize("form", ["text", "github", "sarif"])
+def test_each_format_says_whose_run_was_stopped_and_how_to_allow_it(command, form):
+    found = finding("carried-state", blocked=True)
+    write_journal(JOURNAL, [replace(found, inherited=replace(found.inherited, tenant="globex"))])
+
+    said = command("report", JOURNAL, "--format", form).out
+    assert all(words in said for words in ("run was stopped", "tenant globex", "this is on purpose"))

@@ -29,6 +29,30 @@ def test_is_inert_and_light_until_asked(pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
 
+def test_the_waste_is_that_of_the_whole_run(suite):
+    result = suite(
+        """
+        from offline import OfflineModel
+        def test_asks_thrice():
+            writer = Agent(client=OfflineModel(), name="writer", default_options={"conversation_id": "conv_1"})
+            class Asks(Executor):
+                @handler
+                async def ask(self, text: str, ctx: WorkflowContext):
+                    for _ in range(3):
+                        await writer.run(text)
+            findings, runs = [], []
+            holdover.runtime.active().listen(lambda each: (runs if hasattr(each, "wasted") else findings).append(each))
+            for text in (ORDER, TRAINS):
+                run(WorkflowBuilder(start_executor=Asks("asks")).build(), text)
+            print("WASTED", findings[-1].wasted_tokens, sum(each.tokens for each in runs[-1].wasted))
+        """,
+        "--holdover",
+    )
+    first, whole = next(map(int, line.split()[1:]) for line in result.outlines if line.startswith("WASTED"))
+    assert whole > first
+    result.stdout.fnmatch_lines([f"  wasted     about {whole} input tokens"])
+
+
 def test_a_leak_passes_when_not_asked(suite):
     suite(LEAKS).assert_outcomes(passed=2)
 

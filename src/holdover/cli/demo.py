@@ -15,7 +15,7 @@ from holdover.cli.watching import Tally, say
 from holdover.contract.model import Settings
 from holdover.errors import HoldoverError
 from holdover.outputs import text
-from holdover.records import Finding
+from holdover.records import Record
 
 EXAMPLES = (
     "reused_workflow",
@@ -40,13 +40,13 @@ def command(html: Path | None) -> int:
     if find_spec("agent_framework_orchestrations") is None:
         raise HoldoverError("the demo needs the `demo` extra: pip install agent-framework-orchestrations")
     settings = Settings()  # not the user's: their contract would change the show
-    tally, findings = Tally(settings, html), list[Finding]()
+    tally, records = Tally(settings, html), list[Record]()
     health.logger.addFilter(lambda record: "\n" not in record.getMessage())  # the blocks are printed in order below
     logging.getLogger("agent_framework").setLevel(logging.ERROR)
     active = runtime.start(settings)
     assert active
     active.listen(tally.add)
-    active.on_finding(lambda finding: findings.append(finding) if finding.severity != "note" else None)
+    active.listen(records.append)
     sys.path.insert(0, str(_examples_folder()))
     console = Console(highlight=False, markup=False, soft_wrap=True)
     as_shown = True
@@ -55,13 +55,14 @@ def command(html: Path | None) -> int:
         console.print(f"{number}. {example.__doc__}  (examples/{name}.py)", style="bold")
         for title, variant, leaks in (("Leak", example.leaking, True), ("Cure", example.cured, False)):
             console.print(f"\n{title}: {variant.__doc__}", style="cyan")
-            findings.clear()
+            records.clear()
             asyncio.run(variant())
-            for cause in text.root_causes(findings):
+            causes = [cause for cause in text.root_causes(records) if cause.worst.severity != "note"]
+            for cause in causes:
                 console.print(text.block(cause), style="red" if cause.worst.severity == "critical" else "yellow")
-            if not findings:
+            if not causes:
                 console.print("holdover: no findings", style="green")
-            as_shown &= bool(findings) == leaks
+            as_shown &= bool(causes) == leaks
         console.print()
     runtime.stop()
     console.print("Now watch a program of your own: holdover run app.py", style="bold")

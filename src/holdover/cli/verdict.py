@@ -25,11 +25,14 @@ class Verdict:
         self.gate = Gate(settings)
         self._ledger = ledger
         self._findings: list[Finding] = []
+        self._runs: list[RunRecord] = []
 
     def add(self, record: Record) -> None:
         self.gate.add(record)
-        if isinstance(record, RunRecord) and record.parent is None:
-            self._ledger.workflow = record.workflow
+        if isinstance(record, RunRecord):
+            self._runs.append(record)
+            if record.parent is None:
+                self._ledger.workflow = record.workflow
         if isinstance(record, Finding) and self.gate.fails(record):
             # The line that started the run is the experiment's, which tells the reader nothing.
             self._findings.append(replace(record, inherited=replace(record.inherited, site=None)))
@@ -51,7 +54,7 @@ class Verdict:
                 said.append("the instance refuses a second task while one is running")
             lines.append(f"  {trial:<31} {'; '.join(said) or passed}")
         lines += self._canaries()
-        lines += [f"\n{text.block(cause)}" for cause in text.root_causes(self._findings)]
+        lines += [f"\n{text.block(cause)}" for cause in text.root_causes([*self._findings, *self._runs])]
         lines += ["", *(f"note: {printable(note)}" for note in ledger.notes), *gate.remarks(), *gate.coverage.lines()]
         counts = counted(len(ledger.tasks), "task") + (f", {counted(gate.notes, 'note')}" if gate.notes else "")
         status = exit_status(leaked=bool(leaked), checked=gate.coverage.complete)

@@ -13,12 +13,14 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from holdover.outputs.causes import RootCause
-from holdover.outputs.facts import headline
+from holdover.outputs.facts import facts, headline
 from holdover.outputs.listing import Listing, coverage_fields
+from holdover.outputs.text import allow_hint
 from holdover.outputs.words import counted, first_few, printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"critical": "error", "warning": "warning"}
+_ROWS = ("written", "also", "inherited", "stopped", "wasted")
 _SITE = re.compile(r"(.+):([1-9][0-9]{0,8})", re.DOTALL)
 _IN_COMMAND = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_MESSAGE = str.maketrans(_IN_COMMAND)
@@ -102,6 +104,8 @@ def _message(listing: Listing, cause: RootCause) -> str:
     lines = [
         f"{headline(worst).capitalize()}: {worst.cause}.",
         f"Fix: {worst.fix}.",
+        *(f"{label.capitalize()}: {said}." for label, said in facts(cause) if label in _ROWS),
+        *(f"{hint[0].upper()}{hint[1:]}." for hint in allow_hint(cause.allowable)),
         f"{counted(cause.count, 'finding')}: {'; '.join(first_few(list(map(str, listing.places(cause)))))}.",
     ]
     return "\n".join(map(printable, lines))

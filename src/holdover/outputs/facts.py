@@ -22,6 +22,8 @@ _STOPPED: dict[Kind, str] = {
     "output-leak": "another task's data was stopped before the caller",
     "credential-leak": "a call with another task's credential was stopped",
     "service-carryover": "a call in another task's conversation was stopped",
+    "carried-state": "a run was stopped before it used another task's state",
+    "failed-reset": "a run was stopped, as a reset left state behind",
 }
 _EVIDENCE: dict[Grade, str] = {
     "flowed": "another task's data went to a model, a caller or a service",

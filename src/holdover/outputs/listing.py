@@ -92,6 +92,7 @@ class Listing:
             "headline": headline(worst),
             "cause": worst.cause,
             "fix": worst.fix,
+            "allowable": cause.allowable,
             "findings": cause.count,
             "wasted_tokens": cause.wasted_tokens,
             "paths": [

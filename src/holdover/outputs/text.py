@@ -8,7 +8,7 @@ from holdover.outputs.facts import details, facts, headline, source_lines, why_a
 from holdover.outputs.words import counted, first_few, printable
 from holdover.records import Reason, Unchecked
 
-__all__ = ["RootCause", "block", "counted", "printable", "root_causes", "unchecked_lines", "why_a_note"]
+__all__ = ["RootCause", "allow_hint", "block", "counted", "printable", "root_causes", "unchecked_lines", "why_a_note"]
 
 # Worst first: a list that is cut short must not lose a fault to what is only put off.
 _UNREAD: dict[Reason, str] = {
@@ -38,7 +38,7 @@ def block(cause: RootCause, *, every_path: bool = False) -> str:
         **{label: [value] for label, value in facts(cause)},
         "cause": [worst.cause],
         "fix": [worst.fix],
-        "allow": _allow_hint(cause.allowable),
+        "allow": allow_hint(cause.allowable),
     }
     rows = (
         f"  {'' if index else label:<10} {printable(value)}"
@@ -48,7 +48,7 @@ def block(cause: RootCause, *, every_path: bool = False) -> str:
     return "\n".join([f"holdover: {headline(worst):<55} {worst.severity}", *rows])
 
 
-def _allow_hint(paths: list[str]) -> list[str]:
+def allow_hint(paths: list[str]) -> list[str]:
     if not paths:
         return []
     entries = "; ".join(f"path = {quoted(path)}" for path in paths)

@@ -10,7 +10,6 @@ import msgspec
 import pytest
 
 from holdover import health
-from holdover.outputs import text
 from holdover.outputs.coverage import STOPPED, Coverage
 from holdover.outputs.gate import Gate
 from holdover.pytest_plugin import ALLOW_MARKER
@@ -75,14 +74,15 @@ class Hooks:
         finally:
             leaks = self._judge(item, unwatched=body and self.watch.interrupted)
         if leaks:
-            pytest.fail(_blocks(leaks), pytrace=False)
+            pytest.fail(leaks, pytrace=False)
 
-    def _judge(self, item: pytest.Item, *, unwatched: bool = False) -> list[Finding]:
+    def _judge(self, item: pytest.Item, *, unwatched: bool = False) -> str:
+        """What there is to say of the leaks since the last call, if any."""
         paths = []
         with suppress(pytest.fail.Exception):  # a bad marker, which set-up has reported
             paths = _allowed_paths(item)
         self._verdict = self._take(paths, STOPPED if unwatched else None)
-        return self._summary.leaks(self._verdict) if self._verdict else []
+        return self._summary.blocks(self._verdict) if self._verdict else ""
 
     def _keep_outside(self) -> None:
         if verdict := self._take([]):
@@ -91,13 +91,13 @@ class Hooks:
     def _take(self, allowed_paths: list[str], gap: str | None = None) -> Verdict | None:
         """What has been seen since the last call, if anything."""
         found, notes = self.watch.findings.take_unjudged(), self.watch.findings.take_notes()
-        coverage = self.watch.take_coverage(allowed_paths)
+        coverage, wasteful = self.watch.take_coverage(allowed_paths), self.watch.take_wasteful()
         if gap:
             coverage.gap(gap)
         if not (found or notes or coverage.runs or coverage.skipped or gap):
             return None
         rest = _not_allowed(found, allowed_paths) if found else []
-        return Verdict.of(rest + notes, len(found) - len(rest), coverage)
+        return Verdict.of(rest + notes, wasteful if rest else [], len(found) - len(rest), coverage)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
@@ -105,7 +105,7 @@ class Hooks:
         verdict, self._verdict = self._verdict, None
         if verdict:
             report.holdover = msgspec.to_builtins(verdict)  # xdist sends a report's attributes to the controller
-            blocks = _blocks(self._summary.leaks(verdict))
+            blocks = self._summary.blocks(verdict)
             if blocks and blocks not in report.longreprtext:  # the test failed by itself
                 section = ("holdover: this test also leaked", blocks)
                 if hasattr(report.longrepr, "addsection"):
@@ -127,7 +127,7 @@ class Hooks:
         self._keep_outside()
         own = Coverage()
         own.add_health()
-        self._outside.append(Verdict.of([], 0, own))
+        self._outside.append(Verdict.of([], [], 0, own))
         for verdict in self._outside:
             self._summary.add_rest(verdict)
         if hasattr(session.config, "workeroutput"):
@@ -146,10 +146,6 @@ class Hooks:
         terminalreporter.section("holdover")
         for line in self._summary.lines():
             terminalreporter.line(line)
-
-
-def _blocks(findings: list[Finding]) -> str:
-    return "\n\n".join(map(text.block, text.root_causes(findings)))
 
 
 def _allowed_paths(item: pytest.Item) -> list[str]:

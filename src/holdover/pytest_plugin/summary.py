@@ -9,7 +9,7 @@ from holdover.outputs import text
 from holdover.outputs.coverage import Coverage
 from holdover.outputs.gate import Gate
 from holdover.outputs.text import counted, printable
-from holdover.records import Finding, Unchecked
+from holdover.records import Finding, RunRecord, Unchecked
 
 _MOST_TESTS_NAMED = 3
 
@@ -18,6 +18,7 @@ class Verdict(Struct, kw_only=True):
     """What was seen in one phase of a test, or outside all tests, in a form that xdist can send."""
 
     findings: list[Finding]  # that neither the test nor a marker has taken over
+    wasteful: list[RunRecord]
     allowed: int
     runs: dict[str, int]  # by workflow
     unchecked_runs: int
@@ -25,9 +26,10 @@ class Verdict(Struct, kw_only=True):
     gaps: list[str]
 
     @classmethod
-    def of(cls, findings: list[Finding], allowed: int, coverage: Coverage) -> "Verdict":
+    def of(cls, findings: list[Finding], wasteful: list[RunRecord], allowed: int, coverage: Coverage) -> "Verdict":
         return cls(
             findings=findings,
+            wasteful=wasteful,
             allowed=allowed,
             runs=dict(coverage.workflows),
             unchecked_runs=coverage.unchecked_runs,
@@ -44,6 +46,7 @@ class Summary:
     def __init__(self, gate: Gate) -> None:
         self.gate = gate
         self.outside: list[Finding] = []
+        self._wasteful_outside: list[RunRecord] = []
         self._leaks: list[Finding] = []
         self._tests: dict[str, dict[str, None]] = {}  # by cause
         self._unchecked: dict[str, None] = {}
@@ -58,6 +61,7 @@ class Summary:
 
     def add_rest(self, verdict: Verdict) -> None:
         self.outside += self._count(verdict)
+        self._wasteful_outside += verdict.wasteful
 
     def _count(self, verdict: Verdict) -> list[Finding]:
         self._allowed += verdict.allowed
@@ -69,13 +73,16 @@ class Summary:
     def leaks(self, verdict: Verdict) -> list[Finding]:
         return [finding for finding in verdict.findings if self.gate.fails(finding)]
 
+    def blocks(self, verdict: Verdict) -> str:
+        return "\n\n".join(map(text.block, text.root_causes([*self.leaks(verdict), *verdict.wasteful])))
+
     def lines(self) -> Iterator[str]:
         for cause in text.root_causes(self._leaks):
             yield f"{cause.worst.severity}: {printable(cause.worst.cause)}"
             yield f"  in {_named(self._tests[cause.worst.cause_id])}"
         if self.outside:
             yield "This run fails, because state leaked outside any test, such as on import:"
-            yield from map(text.block, text.root_causes(self.outside))
+            yield from map(text.block, text.root_causes([*self.outside, *self._wasteful_outside]))
         yield from self.gate.remarks()
         yield from self.gate.coverage.lines()
         if self._unchecked:

@@ -17,6 +17,7 @@ class Watch:
         self.findings = Findings(self._settle)
         self._coverage = Coverage()
         self._unchecked: list[Record] = []  # kept apart, since a marker may waive them
+        self._wasteful: list[RunRecord] = []  # they have the whole run's figures for its findings
         self._closed = False
         self._label: str | None = None
         self._heard: runtime.Runtime | None = None
@@ -77,9 +78,15 @@ class Watch:
                 coverage.add(record)
         return coverage
 
+    def take_wasteful(self) -> list[RunRecord]:
+        runs, self._wasteful = self._wasteful, []
+        return runs
+
     def _hear(self, record: Record) -> None:
         if self._closed:  # the runtime is the program's own, and goes on
             return
+        if isinstance(record, RunRecord) and record.wasted:
+            self._wasteful.append(record)
         if isinstance(record, Finding):
             self.findings.add(record)
         elif isinstance(record, RunRecord | ResetRecord) and record.unchecked:
