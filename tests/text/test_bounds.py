@@ -1,11 +1,14 @@
 """The tables are bounded, and what matters survives traffic."""
 
+import base64
 import gc
+import itertools
+import random
 import subprocess
 import sys
 
 import pytest
-from support.texts import ASKED, DOCUMENT, POLICY, SECRET, Run, filler, stamp
+from support.texts import ASKED, DOCUMENT, POLICY, SECRET, Run, filler, owners, stamp
 
 from holdover.text import TextIndex, public, tables, words
 from holdover.text.origins import Origin
@@ -103,3 +106,56 @@ def test_word_ids_are_the_same_in_every_process():
         subprocess.check_output([sys.executable, "-c", code], text=True).strip()
         == words.packed(words.split(SECRET)).hex()
     )
+
+
+@pytest.mark.parametrize("form", ["{}", '{{"image": "{}", "seen": true}}'])
+def test_a_file_in_a_data_uri_is_one_word(index, form):
+    photo, logo = (f"data:image/png;base64,{base64.b64encode(random.randbytes(500_000)).decode()}" for _ in range(2))
+    first = Run(index, form.format(photo))
+    second, third = Run(index), Run(index)
+
+    assert not second.shown((form.format(logo), ASKED))
+    assert owners(third.shown((form.format(photo), ASKED))) == {first.stamp}
+    assert not (first.reader.cut or second.reader.cut or third.reader.cut)
+
+
+def test_the_text_after_a_data_uri_is_read(index):
+    first = Run(index, SECRET)
+
+    assert owners(Run(index).shown(f"![scan](data:image/png;base64,{'QUJD' * 200_000}) {SECRET}")) == {first.stamp}
+
+
+def test_an_interrupt_at_any_line_leaves_the_tables_usable(monkeypatch):
+    monkeypatch.setattr(tables, "SAID_BYTES", 60_000)
+    monkeypatch.setattr(tables, "LEDGER_BYTES", 5_000)
+    monkeypatch.setattr(public, "_DOCUMENT_SEEDS", 100)
+    index, tracer = TextIndex(), sys.gettrace()
+
+    def turn():
+        run = Run(index, filler(8), session=filler(1))
+        run.shown((filler(8), DOCUMENT))
+        run.told(filler(8)).reader.close()
+
+    def interrupted(after):
+        lines = itertools.count()
+
+        def trace(frame, event, _):
+            if event == "line" and "holdover" in frame.f_globals["__name__"] and next(lines) == after:
+                raise TimeoutError
+            return trace
+
+        sys.settrace(trace)
+        try:
+            turn()
+        except TimeoutError:
+            return True
+        finally:
+            sys.settrace(tracer)
+        return False
+
+    for after in itertools.takewhile(interrupted, itertools.count()):  # noqa: B007
+        turn()
+    first = Run(index, SECRET)
+
+    assert after > 300
+    assert owners(Run(index).shown(SECRET)) == {first.stamp}

@@ -53,3 +53,15 @@ def test_a_reply_that_is_passed_on_as_it_streams_does_not_become_public(index):
     first.told(SECRET)
 
     assert owners(Run(index).returns(SECRET)) == {first.stamp}
+
+
+@pytest.mark.parametrize("after", [0, 5, 600])
+def test_a_leak_is_found_between_pieces_that_the_model_streamed(index, after):
+    first, run, found = Run(index, SECRET), Run(index), []
+    for text, from_model in ((filler(600), True), (f"\n{SECRET}\n", False), (filler(after), True)):
+        for at in range(0, len(text), 3):
+            if from_model:
+                run.reader.streamed(text[at : at + 3])
+            found += run.reader.output([text[at : at + 3]], tuple, partial=True)
+
+    assert owners(found + run.reader.output([], tuple)) == {first.stamp}

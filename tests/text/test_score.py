@@ -144,3 +144,38 @@ def test_another_process_may_have_had_the_same_answer_to_the_same_greeting(index
 
     assert not Run(index, "Next", session="old").shown(("Hi", ASKED), (reply, ANSWERED))
     assert Run(index, "Next", session="new", first_turn=True).shown(("Hi", ASKED), (reply, ANSWERED))
+
+
+@pytest.mark.parametrize("tenants", [12, 200])
+@pytest.mark.parametrize(
+    "template", ["Cancel order {}", "Where is my order number {}?", *(f"{filler(n)} {{}} now" for n in range(70, 75))]
+)
+def test_a_template_is_found_by_its_number_wherever_that_is(index, template, tenants):
+    runs = [Run(index, template.format(48213 + 7 * n), f"t{n}") for n in range(tenants)]
+
+    assert owners(Run(index).shown(f"Earlier: {runs[0].said}")) == {runs[0].stamp}
+    assert not Run(index).shown(f"Example: {template.format(12345)}")
+
+
+def test_a_number_that_is_part_of_a_long_template_is_common(index):
+    template = f"{filler(80)} under policy 77310442"
+    for tenant in range(200):
+        Run(index, template, str(tenant))
+
+    assert not Run(index).shown(f"Example: {template}")
+
+
+def test_an_input_is_still_found_after_a_document_has_quoted_its_opening(index):
+    first = Run(index, "Please cancel my order DE4471902123 today")
+    first.shown(("Please cancel my order and refund me", DOCUMENT))
+
+    assert owners(Run(index).shown(f"Earlier: {first.said}")) == {first.stamp}
+
+
+def test_a_leak_is_found_among_thousands_of_stock_phrases(index):
+    phrases = [f"can you do {n}" for n in range(2_000)]
+    for phrase in phrases:
+        Run(index, f"{phrase} for me")
+    first = Run(index, SECRET)
+
+    assert owners(Run(index).shown(" now\n".join([*phrases[:1_000], SECRET, *phrases[1_000:]]))) == {first.stamp}

@@ -4,14 +4,14 @@ from array import array
 from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
-from itertools import compress, count
+from itertools import compress, count, repeat
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from holdover.owners import Stamp, Task
 from holdover.text.rarity import first_guess
-from holdover.text.words import SEED, packed, seeds, word_id
+from holdover.text.words import SEED, identifiers, packed, seeds, word_id
 
 Kind = Literal["input", "reply", "fetched", "claim"]
 
@@ -20,6 +20,7 @@ SHARE = 8  # one task fills at most an eighth of a shelf
 _DENSE_WORDS, _STEP = 12, 5  # past its first words a text is sampled: any eight words in a row hold a seed
 _LENGTHS, _PERCENT = (64, 1_000), (62, 20, 18)  # texts of up to so many words have so much of a shelf
 _LONG_SCAN = 2_000  # words, above which every second seed is looked up
+_MOST_HITS = 500  # that are followed in a long scan
 _ORIGIN_BYTES, _SEED_BYTES = 900, 110  # with their share of the tables
 
 
@@ -87,14 +88,20 @@ def seeds_of(words: list[bytes], blanks: Sequence[int] = (), least: float = 0) -
 
     A text that is shorter than a seed goes under its rarest word, if it is worth at `least` so many bits.
     """
+    if len(words) < SEED:
+        telling = words and not blanks and sum(map(first_guess, words)) >= least
+        return array("q", [hash(max(words, key=first_guess))] if telling else [])
     keys = list(map(hash, seeds(words[: _DENSE_WORDS + SEED - 1])))
-    if len(words) > _DENSE_WORDS:
+    filled_in: list[int] = []
+    if len(words) >= _DENSE_WORDS + SEED:
         keys += map(hash, seeds(words[_DENSE_WORDS:], _STEP))
+        # A template's other seeds lead to whoever used it last. Of two in a row, a long scan has one.
+        filled_in = [at - SEED + step for at in identifiers(words, _DENSE_WORDS) for step in (1, 2)]
+        filled_in = [at for at in filled_in if at + SEED <= len(words)]
     if blanks:
         starts = [*range(_DENSE_WORDS), *range(_DENSE_WORDS, len(words), _STEP)]
         keys = [key for key, at in zip(keys, starts, strict=False) if BLANK not in blanks[at : at + SEED]]
-    elif 0 < len(words) < SEED and sum(map(first_guess, words)) >= least:
-        keys = [hash(max(words, key=first_guess))]
+    keys += [hash(tuple(words[at : at + SEED])) for at in filled_in if BLANK not in blanks[at : at + SEED]]
     return array("q", keys)
 
 
@@ -121,6 +128,7 @@ class Shelf:
         self._share = size // SHARE
 
     def add(self, origin: Origin) -> None:
+        """A signal handler may raise at any point, so an origin joins its queue first and leaves it last."""
         ledger, length, size = origin.ledger, bisect_left(_LENGTHS, len(origin.ids) // 4), origin.size
         if again := ledger.origins.get(origin.key):
             self._remove(again)
@@ -139,34 +147,41 @@ class Shelf:
             for key in origin.seeds:
                 table.setdefault(key, origin)
         else:
-            table.update(dict.fromkeys(origin.seeds, origin))
+            table.update(zip(origin.seeds, repeat(origin)))
 
     def _table_of(self, origin: Origin) -> dict[int, Origin]:
         return self._by_word if len(origin.ids) < 4 * SEED else self._by_seed
 
     def _remove(self, origin: Origin) -> None:
         length, size, table = bisect_left(_LENGTHS, len(origin.ids) // 4), origin.size, self._table_of(origin)
-        del self._queues[length][origin], origin.ledger.origins[origin.key]
-        self._room[length] += size
-        origin.ledger.size -= size
-        if self.whole.get(origin.key) is origin:
-            del self.whole[origin.key]
         for key in origin.seeds:
             if table.get(key) is origin:
                 del table[key]
+        for by_key in (self.whole, origin.ledger.origins):
+            if by_key.get(origin.key) is origin:
+                del by_key[origin.key]
+        if origin in self._queues[length]:
+            del self._queues[length][origin]
+            self._room[length] += size
+            origin.ledger.size -= size
 
     def spans(self, scan: Scan) -> Iterator[Span]:
         """Each seed that is on the shelf, grown to as many words as its origin has in common with the scan."""
-        words = scan.words
-        if found := {key: self._by_seed[key] for key in self._by_seed.keys() & scan.keys}:
-            yield from _spans(list(map(found.get, scan.keys)), words, scan.step, SEED)
-        if self._by_word and not self._by_word.keys().isdisjoint(map(hash, words)):
-            yield from _spans(list(map(self._by_word.get, map(hash, words))), words, 1, 1)
+        words, keys, step = scan.words, scan.keys, scan.step
+        if self._by_seed and (hits := list(compress(count(), map(self._by_seed.__contains__, keys)))):
+            if len(hits) > _MOST_HITS and step > 1:  # mostly stock phrases, so those with the longest words go first
+                hits = list({keys[at]: at for at in reversed(hits)}.values())
+                hits.sort(key=lambda at: len(b"".join(words[at * step : at * step + SEED])))
+                hits = sorted(hits[-_MOST_HITS:])
+            yield from _spans([(at * step, self._by_seed[keys[at]]) for at in hits], words, SEED)
+        if self._by_word:
+            places = compress(count(), map(self._by_word.__contains__, map(hash, words)))
+            yield from _spans([(at, self._by_word[hash(words[at])]) for at in places], words, 1)
 
 
-def _spans(found: list[Origin | None], words: list[bytes], step: int, width: int) -> Iterator[Span]:
+def _spans(hits: list[tuple[int, Origin]], words: list[bytes], width: int) -> Iterator[Span]:
     reached: dict[Origin, int] = {}
-    for at, origin in zip(compress(count(0, step), found), filter(None, found), strict=True):
+    for at, origin in hits:
         if at >= reached.get(origin, 0) and (span := _grown(origin, words, at, width)):
             reached[origin] = span.end - width + 1
             yield span
@@ -174,8 +189,9 @@ def _spans(found: list[Origin | None], words: list[bytes], step: int, width: int
 
 def _grown(origin: Origin, words: list[bytes], at: int, width: int) -> Span | None:
     offset, misaligned = divmod(origin.ids.find(packed(words[at : at + width])), 4)
-    if misaligned:  # or not there
-        return None
+    if misaligned:  # or not there, if some of its words have been blanked since it was filed
+        left = (each for each in range(at, at + width) if width > 1 and packed([words[each]]) in origin.ids)
+        return next((_grown(origin, words, each, 1) for each in left), None)
     theirs, shift = memoryview(origin.ids).cast("I"), offset - at
     start, end, first, last = at, at + width, max(0, -shift), min(len(words), len(theirs) - shift)
     while start > first and theirs[start - 1 + shift] in (word_id(words[start - 1]), BLANK):

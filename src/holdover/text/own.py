@@ -7,7 +7,7 @@ from holdover.text import words
 from holdover.text.origins import BLANK, Ledger, Origin, Span
 
 _MOST_TEXTS, _MOST_BYTES, _MOST_PIECES = 4_000, 1 << 20, 2_000
-_EARLIER_WORDS = 20_000
+_EARLIER_WORDS, _OVERLAP = 20_000, 50
 
 
 class Own:
@@ -34,7 +34,7 @@ class Own:
         self._pieces.append(text)
         if len(self._pieces) > _MOST_PIECES:
             text = "".join(self._pieces)
-            self._pieces = [text[-200:]]
+            self._pieces = self._pieces[-_OVERLAP:]
             self.add(hash(text), words.packed(words.split(text)))
 
     def finish(self, text: str) -> None:
@@ -42,6 +42,9 @@ class Own:
         if self._pieces:
             rest = "".join(self._pieces).replace(text, "")
             self._pieces = [] if rest in text else [rest]
+
+    def just_said(self, piece: str) -> bool:
+        return bool(self._pieces) and self._pieces[-1] == piece
 
     @property
     def is_streaming(self) -> bool:

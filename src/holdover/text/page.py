@@ -65,25 +65,28 @@ class Page:
         self._public: set[int] = set()
         self._matched: set[int] = set()
         self._pauses: dict[int, set[int]] = {}
-        allowance = tables.allowance()
+        allowance, texts = tables.allowance(), []
         for each in self.shown:
             if each.piece.form != "other":
-                self._add(each, words.lines(allowance.take(content(each.text, each.piece))))
+                texts.append(self._add(each, allowance.take(content(each.text, each.piece))))
                 each.cut = allowance.cut
         self.cut = allowance.cut
-        self.scan, self.spans = tables.scan("\n".join(self._lines))
+        self.scan, self.spans = tables.scan("\n".join(filter(None, texts)))
 
-    def _add(self, each: Shown, lines: list[str]) -> None:
+    def _add(self, each: Shown, text: str) -> str:
+        """Returns as much of the text as is to be searched."""
+        lines = words.lines(text)
         if each.may_be_public and (public := self._tables.public.among(map(hash, lines))):
             self._public |= public
             each.familiar = True
             fresh = [line for line in lines if hash(line) not in public]
             # Only a claim can match a public line. A few of them are left in, to keep the text in one piece.
             if not self._tables.claims and sum(map(len, fresh)) * 2 < len(each.text):
-                lines, each.trimmed = fresh, True
+                lines, text, each.trimmed = fresh, "\n".join(fresh), True
         each.lines = range(len(self._lines), len(self._lines) + len(lines))
         self._lines += lines
         self._places += [each] * len(lines)
+        return text
 
     @cached_property
     def _ends(self) -> list[int]:
@@ -145,4 +148,5 @@ class Page:
         if not scanned:
             return None
         before = len(words.split("\n".join(self._lines[: scanned[0].lines.start]), None))
-        return {hash(each.text) for each in scanned if not each.trimmed}, self.scan.keys[before // self.scan.step :]
+        keys = self.scan.keys[before // self.scan.step :] if before else self.scan.keys
+        return {hash(each.text) for each in scanned if not each.trimmed}, keys

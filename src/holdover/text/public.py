@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from math import log2
 
-from cachetools import FIFOCache, LRUCache
-
 from holdover.text.origins import Scan
+from holdover.text.recent import Recent
 from holdover.text.words import Allowance, split
 
 LINES = 19_000  # in each generation; just under a size at which a set grows
@@ -51,16 +50,16 @@ class Sources:
     """An FAQ seldom shows a line that some task has said. A memory that leaks often does."""
 
     def __init__(self) -> None:
-        self._counts: FIFOCache[int, list[float]] = FIFOCache(1_000)
+        self._counts: Recent[int, tuple[float, float]] = Recent(1_000)
 
     def note(self, source: int, new: int, matched: int) -> None:
-        counts = self._counts.setdefault(source, [0, 0])
+        counts = self._counts.get(source) or (0, 0)
         fade = min(_RECENT_LINES / (counts[0] + 1), 1)
-        counts[:] = counts[0] * fade + new + matched, counts[1] * fade + matched
+        self._counts.put(source, (counts[0] * fade + new + matched, counts[1] * fade + matched))
 
     def prior(self, source: int) -> float:
         """The log of the share of its new lines that matched, or a little over nothing if it keeps leaking."""
-        new, matched = self._counts.get(source, (0, 0))
+        new, matched = self._counts.get(source) or (0, 0)
         share = (matched + 4) / (new + 4)
         if share < _OFTEN:
             return max(_WEIGHT * log2(share), _LEAST_PRIOR)
@@ -71,12 +70,13 @@ class Documents:
     """The seeds of the instructions and documents that are in constant use, which a reply may quote."""
 
     def __init__(self) -> None:
-        self._seeds: LRUCache[int, frozenset[int]] = LRUCache(_DOCUMENT_SEEDS, lambda keys: len(keys) + 20)
+        self._seeds: Recent[int, frozenset[int]] = Recent(_DOCUMENT_SEEDS)
 
     def seeds(self, text: str, allowance: Allowance) -> frozenset[int]:
         known = self._seeds.get(hash(text))
         if known is None:
             known = frozenset(Scan(split(allowance.take(text), None)).keys)
-            if not allowance.cut and len(known) + 20 <= _DOCUMENT_SEEDS:
-                self._seeds[hash(text)] = known
+            if allowance.cut or len(known) + 20 > _DOCUMENT_SEEDS:
+                return known
+        self._seeds.put(hash(text), known, len(known) + 20)
         return known

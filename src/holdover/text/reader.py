@@ -193,7 +193,10 @@ class Reader:
         whole = True
         if partial:
             stream = self._stream = self._stream or Stream(self._tables)
-            due = stream.add("".join(texts), self._own.whose)
+            piece = "".join(texts)
+            if (own := self._own.just_said(piece)) and stream.add_own(piece):
+                return []
+            due = stream.add(piece, self._own.whose, own=own)
             texts = [stream.take(ended=False) if (whole := stream.is_full) else due]
         elif self._stream:
             texts, self._stream = [self._stream.take(ended=True), *texts], None
@@ -213,7 +216,7 @@ class Reader:
     def close(self) -> None:
         if not self._nested:
             self._tables.keep(self._own.ledger, self._name)
-        self._stream, self._documents = None, (set(), [])
+        self._stream, self._documents, self._tables.latest = None, (set(), []), None
 
 
 def _blank(ids: "array[int]", seeds: list[int], quoted: set[int]) -> None:

@@ -22,12 +22,13 @@ ECHOED = 0.25  # the source showed it to its owner as soon as it was said, so it
 DOUBT = 0.025  # for each bit of its prior, a source of documents also takes this share off a match
 TRUSTED = -4.0  # the prior of a source that has shown itself to be no memory
 UNSEEN_PAST = 30.0  # the task may have said the same itself, where this process could not see
-FILLED_IN = 12.0  # at most, a bit a word, for a whole text that is this task's own but for what was filled in
+FILLED_IN = 12.0  # at most, a bit a word, for the template around what another task filled in
 SAME_ANSWER = 18.0  # at most, for the replies in such a past: a model gives one question one answer
 HELD = 15.0  # the run is known to have inherited that very text
 _SCORED_WORDS = 40  # of one span: the score is beyond doubt by then
 _LEFT_OUT_WORDS = 500
 _LEAST_PART = 15.0
+_RARE_IDENTIFIER = 16.0  # five digits that nobody else has said
 
 
 class Match(Struct):
@@ -108,9 +109,16 @@ def weighed(found: list[Clue], rarity: Rarity) -> list[Clue]:
     found = [clue for clue in found if True in clue.counted]
     for clue in found:
         first = max(clue.counted.index(True) - 2, 0)
-        said, counted = clue.words[first : first + _SCORED_WORDS], clue.counted[first:]
-        each = rarity.bits(said, words.ids(said), clue.span.origin.ledger.said(_LEFT_OUT_WORDS)[: 16 * _LEFT_OUT_WORDS])
-        bits = sum(one for one, counts in zip(each, counted, strict=False) if counts)
+        places = [*range(len(clue.words))[first : first + _SCORED_WORDS]]
+        places += words.identifiers(clue.words, first + _SCORED_WORDS)  # a template may be filled in anywhere
+        said, counted = [clue.words[at] for at in places], [clue.counted[at] for at in places]
+        origin = clue.span.origin
+        each = rarity.bits(said, words.ids(said), origin.ledger.said(_LEFT_OUT_WORDS)[: 16 * _LEFT_OUT_WORDS])
+        worths = [one * counts for one, counts in zip(each, counted, strict=True)]
+        bits = sum(worths)
+        whole_input = origin.kind == "input" and not clue.span.loose_ends
+        if whole_input and any(worths[at] > _RARE_IDENTIFIER for at in words.identifiers(said, 0)):
+            bits += min(sum(counted), FILLED_IN)
         clue.bits = min(worth(clue.span, bits * clue.weight) - clue.cost, clue.most)
     return found
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from holdover.text import score, words
@@ -30,6 +29,7 @@ class Search:
         self._tables, self._own, self._held = tables, own, held
         self._shown = {each.at: each for each in shown}
         self._past = [each for each in shown if each.is_past]
+        self._past_roles = {each.piece.role for each in self._past}
         self.page = Page(tables, shown)
         self.striking: Counter[int] = Counter()  # for each source, the matches that are enough but for its prior
         self.leaked: list[Clue] = []
@@ -81,10 +81,11 @@ class Search:
 
     def _replays(self, seen: set[Origin]) -> Iterator[Clue]:
         """Whole messages of other tasks' that their seeds did not lead to."""
+        allowance = self._tables.allowance()
         for each in self.page.shown:
             origin = self._tables.said.whole.get(hash(each.text))
             if origin and origin not in seen and (each.is_past or not origin.seeds) and self._own.whose(origin):
-                said = words.split(content(each.text, each.piece))[: len(origin.ids) // 4]
+                said = words.split(allowance.take(content(each.text, each.piece)))[: len(origin.ids) // 4]
                 for clue in score.clues([Span(origin, 0, len(said), 0)], said, self._own.whose):
                     clue.at, each.matched = each.at, True
                     yield clue
@@ -103,7 +104,8 @@ class Search:
         clue.weight = 1 + trust * score.DOUBT
         if origin.echoed_by == each.source and (prior < score.TRUSTED or not self._recalls(each.source)):
             clue.weight *= score.ECHOED
-        if each.is_past and origin.kind == "reply" and self._may_have_asked:
+        # The task may have put the same question to the model in another process.
+        if each.is_past and origin.kind == "reply" and self._own.stamp.task.has_past and "user" in self._past_roles:
             clue.most = score.SAME_ANSWER
         if each.is_past and self._has_unseen_past(origin):
             clue.prior -= score.UNSEEN_PAST
@@ -111,15 +113,10 @@ class Search:
         # Records from one source share their form, so only a whole one is the same record.
         return not (each.private and origin.kind == "fetched" and clue.span.loose_ends)
 
-    @cached_property
-    def _may_have_asked(self) -> bool:
-        """Whether the history has a question that this task may have put to the model in another process."""
-        return self._own.stamp.task.has_past and any(each.piece.role == "user" for each in self._past)
-
     def _has_unseen_past(self, origin: Origin) -> bool:
         """Whether the history has a turn from before this process met the task, or a message of unknown origin."""
         task, past = self._own.stamp.task, self._past
-        earlier_turn = not self._own.met_before and any(each.piece.role == "assistant" for each in past)
+        earlier_turn = not self._own.met_before and "assistant" in self._past_roles
         unseen = earlier_turn or any(hash(each.text) not in origin.ledger.origins for each in past)
         return task.past_unknown or (task.has_past and unseen)
 

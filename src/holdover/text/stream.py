@@ -17,14 +17,24 @@ class Stream:
         self._tables = tables
         self._text = ""
         self._seen = 0  # characters
+        self._doubted = 0  # how much of the text there is up to the last piece that was not the task's own
 
     @property
     def is_full(self) -> bool:
         return len(self._text) > _KEPT
 
-    def add(self, piece: str, foreign: Callable[[Origin], object]) -> str:
+    def add_own(self, piece: str) -> bool:
+        """Takes a piece that the task's model has just said. False if other pieces before it are still kept."""
+        if self._doubted:
+            return False
+        self._text = (self._text + piece)[-_OVERLAP:]
+        self._seen = len(self._text)
+        return True
+
+    def add(self, piece: str, foreign: Callable[[Origin], object], *, own: bool) -> str:
         """The text to search now, if there is reason to."""
         self._text += piece
+        self._doubted = self._doubted if own else len(self._text)
         if not piece or (piece.isascii() and piece.isalpha()):  # the word goes on
             return ""
         tables, text, seen = self._tables, self._text, self._seen
@@ -44,10 +54,11 @@ class Stream:
 
     def take(self, *, ended: bool) -> str:
         """All that is kept. Unless the stream has ended, enough stays for a match that straddles the cut."""
-        text = self._text
+        text, doubted = self._text, self._doubted
         self._text = "" if ended else text[-_OVERLAP:]
+        self._doubted = max(doubted - (len(text) - len(self._text)), 0)
         self._seen = len(self._text)
-        return text
+        return text if doubted else ""
 
 
 def openings(text: str) -> list[int]:

@@ -1,7 +1,6 @@
 """Everything that is remembered about text, each part of it bounded."""
 
 from array import array
-from collections import OrderedDict
 from collections.abc import Callable
 from itertools import islice
 
@@ -10,11 +9,13 @@ from holdover.text import words
 from holdover.text.origins import BLANK, Kind, Ledger, Origin, Scan, Shelf, Span, seeds_of
 from holdover.text.public import Documents, Lines, Sources
 from holdover.text.rarity import COUNTED_WORDS, Rarity
+from holdover.text.recent import Recent
 from holdover.text.score import is_telling
 
 SAID_BYTES, CLAIMED_BYTES, LEDGER_BYTES = 18 << 20, 3 << 20, 3 << 20
 _TELLING_MESSAGE, _TELLING_CLAIM = 14, 20  # bits; a record has many short fields that say nothing
 _LEDGER_BYTES, _MOST_OTHERS, _MOST_STOCK_PHRASES = 600, 4, 16
+_WORTH_KEEPING = 2_000  # characters
 
 
 class Tables:
@@ -24,18 +25,24 @@ class Tables:
         self.claims = 0  # how many different texts have been claimed
         self.rarity = Rarity()
         self.public, self.sources, self.documents = Lines(), Sources(), Documents()
-        self._ledgers: OrderedDict[tuple[str | None, ...], tuple[Ledger, int]] = OrderedDict()
-        self._ledger_bytes = 0
         self.share: Callable[[Origin, list[bytes], bool], None] | None = None  # tells other processes of each text
+        # A document is often searched in state and then in a prompt. It is dropped at any filing or run's end.
+        self.latest: tuple[str, Scan, list[Span]] | None = None
+        self._ledgers: Recent[tuple[str | None, ...], Ledger] = Recent(LEDGER_BYTES)
 
     def allowance(self) -> words.Allowance:
         return words.Allowance(unlimited=self.unlimited)
 
     def scan(self, text: str) -> tuple[Scan, list[Span]]:
         """The words of a text, and the spans among them that could be worth something."""
+        if self.latest and self.latest[0] == text:
+            return self.latest[1:]
         scan = Scan(words.split(text, None), thorough=self.unlimited)
         spans = [*self.said.spans(scan), *self.claimed.spans(scan)] if self.claims else self.said.spans(scan)
-        return scan, [span for span in spans if is_telling(span, scan.words)]
+        telling = [span for span in spans if is_telling(span, scan.words)]
+        if len(text) > _WORTH_KEEPING:
+            self.latest = text, scan, telling
+        return scan, telling
 
     def has_seed(self, said: list[bytes]) -> bool:
         scan = Scan(said)
@@ -44,21 +51,17 @@ class Tables:
     def ledger(self, task: Task, name: str) -> Ledger:
         """The ledger that is kept under this name for the task's tenant and user, or a new one."""
         kept = self._ledgers.get((task.tenant, task.user, name))
-        return kept[0] if kept and (not name or task.includes(kept[0].task)) else Ledger(task)
+        return kept if kept and (not name or task.includes(kept.task)) else Ledger(task)
 
     def claimed_for(self, task: Task) -> list[Ledger]:
         kept = (self._ledgers.get((task.tenant, user, "")) for user in {None, task.user})
-        return [each[0] for each in kept if each]
+        return [each for each in kept if each]
 
     def keep(self, ledger: Ledger, name: str) -> None:
         """Keeps a ledger for its task's next run. Claims are kept under the empty name."""
         link, size = (ledger.task.tenant, ledger.task.user, name), _LEDGER_BYTES + len(ledger.cleared)
-        self._ledger_bytes += size - self._ledgers.pop(link, (None, 0))[1]
-        self._ledgers[link] = ledger, size
-        while self._ledger_bytes > LEDGER_BYTES:
-            _, (oldest, size) = self._ledgers.popitem(last=False)
+        for oldest in self._ledgers.put(link, ledger, size):
             oldest.cleared = b""
-            self._ledger_bytes -= size
 
     def bring(
         self,
@@ -73,6 +76,7 @@ class Tables:
         pasteable: bool = True,
     ) -> Origin:
         """Files a text as its owner's. One that is not `pasteable` is found only as the very same text."""
+        self.latest = None
         shelf = self.claimed if kind == "claim" else self.said
         origin = Origin(key, ids.tobytes(), kind, owner, ledger, speaker, last=len(ids))
         if kind == "reply" and BLANK in ids:
@@ -92,6 +96,8 @@ class Tables:
             self.public.settled.clear()
         if pasteable and not (twin and _is_retry(twin, origin)):
             self.rarity.count(ids)
+            for at in words.identifiers(said, COUNTED_WORDS) if len(said) > COUNTED_WORDS else ():
+                self.rarity.count(ids[at : at + 1])
         if kind == "reply" and len(said) > COUNTED_WORDS:  # a model's stock phrases come anywhere in a long reply
             for span in islice(shelf.spans(Scan(said[COUNTED_WORDS:])), _MOST_STOCK_PHRASES):
                 if span.origin.ledger is not ledger:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from struct import pack
 
-from xxhash import xxh32_intdigest
+from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 
 word_id = xxh32_intdigest
 
@@ -15,6 +15,8 @@ SEED = 4  # words in a row by which a text is looked up
 MOST_CHARACTERS = 400_000
 FILING_FEE = 100
 _LONG_LINE = 300
+_TEMPLATE_WORDS, _MOST_IDENTIFIERS = 400, 6
+_BASE64, _AFTER_BASE64 = ";base64,", " \n\r\t\"'<>)],\\"
 
 _ASCII = bytes(range(128))
 _PUNCTUATION = string.punctuation.replace("@", "")  # an address is far rarer than the words in it
@@ -22,10 +24,12 @@ _ASCII_WORDS = bytes.maketrans(
     (string.ascii_uppercase + _PUNCTUATION).encode(), (string.ascii_lowercase + " " * len(_PUNCTUATION)).encode()
 )
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han have no spaces, so each character counts as a word.
-UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+UNSPACED = re.compile(f"[{_UNSPACED}][{_UNSPACED} ]*")
 _EMOJI = "\U0001f000-\U0001faff\ud800-\udfff"  # JSON spells them as surrogates
 _OTHER_PUNCTUATION = re.compile(f"[\u00a0-\u00bf\u2000-\u206f\u3000-\u303f\uff00-\uff0f\uff1a-\uff20{_EMOJI}]")
 _PAUSE = re.compile(r"""[.,:!?"'()\[\]<>|=*\u2018-\u201f\u3001-\u3011\uff01-\uff1f]|; | - """)
+_MEDIA_TYPE = re.compile(r"data:[\w/+.;=-]*$")
 _ENTITY = re.compile("&(?:amp|lt|gt|quot|apos|#34|#39|#x27);")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|\\{0,6}(?=\\[unrt]))")
 
@@ -66,7 +70,7 @@ def _plain(text: str) -> str:
 
 
 def _spaced(match: re.Match[str]) -> str:
-    return f" {' '.join(match[0])} "
+    return match[0].replace("", " ")
 
 
 def lines(text: str) -> list[str]:
@@ -74,7 +78,7 @@ def lines(text: str) -> list[str]:
     if "\\" in text:
         text = text.replace("\\n", "\n")
     found = (text.replace(": ", "\n") if ":" in text else text).split("\n")
-    if len(text) > _LONG_LINE:
+    if len(text) > _LONG_LINE and ". " in text and max(map(len, found)) > _LONG_LINE:
         found = [part for line in found for part in (line.split(". ") if len(line) > _LONG_LINE else (line,))]
     return found
 
@@ -82,6 +86,12 @@ def lines(text: str) -> list[str]:
 def pauses(line: str) -> set[int]:
     """After how many of its words a line begins, ends or has punctuation."""
     return {0, *accumulate(len(split(clause, None)) for clause in _PAUSE.split(line))}
+
+
+def identifiers(words: Sequence[bytes], first: int) -> list[int]:
+    """Where its first few numbers, codes and addresses are, from the word at `first` on."""
+    some = enumerate(words[first:_TEMPLATE_WORDS], first)
+    return [at for at, word in some if not word.isalpha() and len(word) > 3 and word.isascii()][:_MOST_IDENTIFIERS]
 
 
 def ids(words: Sequence[bytes]) -> "array[int]":
@@ -99,6 +109,23 @@ def seeds(words: Sequence[bytes], step: int = 1) -> Iterator[tuple[bytes, ...]]:
     return zip(words[::step], words[1::step], words[2::step], words[3::step], strict=False)
 
 
+def _without_files(text: str) -> str:
+    """Puts one word, its digest, in place of each data: URI that spells out a file."""
+    kept, *parts = text.split(_BASE64)
+    done: list[str] = []
+    for part in parts:
+        end = len(part)
+        for mark in _AFTER_BASE64:  # a regular expression would take ten times as long
+            end = found if (found := part.find(mark, 0, end)) >= 0 else end
+        if end > _LONG_LINE and (file := part[:end]).isascii():
+            done += kept[:-100], _MEDIA_TYPE.sub("", kept[-100:])
+            kept = f" {xxh3_64_hexdigest(file.encode())}{part[end:]}"
+        else:
+            done += kept, _BASE64
+            kept = part
+    return "".join([*done, kept])
+
+
 class Allowance:
     """How many more bytes of text one call may read, so that it does not stall the program."""
 
@@ -110,6 +137,8 @@ class Allowance:
 
     def take(self, text: str, fee: int = 0) -> str:
         """As much of the text as is still allowed. The `fee` is for work that even a short text needs."""
+        if len(text) > _LONG_LINE and ";" in text:
+            text = _without_files(text)
         self.left = max(self.left - fee, 0)
         size = len(text) if text.isascii() else len(text[: self.left + 1].encode(errors="replace"))
         if size > self.left:
