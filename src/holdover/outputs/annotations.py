@@ -20,7 +20,7 @@ from holdover.outputs.words import counted, first_few, printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"critical": "error", "warning": "warning"}
-_ROWS = ("written", "also", "inherited", "stopped", "wasted")
+_ROWS = ("written", "also", "inherited", "seen in", "stopped", "wasted")
 _SITE = re.compile(r"(.+):([1-9][0-9]{0,8})", re.DOTALL)
 _IN_COMMAND = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_MESSAGE = str.maketrans(_IN_COMMAND)
