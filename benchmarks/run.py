@@ -59,9 +59,7 @@ def added(seconds, name):
 def cpu():
     print("| Load | Baseline | Peer adds | holdover adds |\n|---|---|---|---|")
     for load, batch in (("chain", 20), ("agents", 25), ("magentic", 10)):
-        seconds = compare(
-            ("baseline", "peer", "holdover"), [load], batch, rounds=15, process_sets=int(os.environ.get("SETS", 3))
-        )
+        seconds = compare(("baseline", "peer", "holdover"), [load], batch, rounds=15, process_sets=3)
         base, peer, ours = statistics.median(seconds["baseline"]), added(seconds, "peer"), added(seconds, "holdover")
         print(f"| {load} | {base * 1000:.1f} ms | {peer:.0%} | {ours:.0%} |", flush=True)
 
