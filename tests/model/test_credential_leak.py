@@ -105,3 +105,13 @@ async def test_under_block_the_call_is_not_made(start_watching, client):
     with pytest.raises(holdover.LeakError, match="credential-leak") as caught:
         await serve(Agent(client=client, name="proxy", middleware=[OwnKey(on_the_client)]), KEY, None)
     assert (watch.runs[-1].outcome, KEY in repr(caught.value)) == ("blocked", False)
+
+
+async def test_a_key_that_was_fetched_and_claimed(watch, client):
+    agent = Agent(client=client, name="proxy")
+    with holdover.scope(tenant="north"):
+        holdover.claim({"plan": "gold", "key": KEY})
+        client.client.api_key = KEY
+    with holdover.scope(tenant="south"):
+        await agent.run(SECOND)
+    assert leaks(watch) == [("proxy.client.api_key", "critical")]

@@ -4,6 +4,7 @@ import asyncio
 import collections
 import contextvars
 import datetime
+import re
 import time
 import uuid
 
@@ -267,3 +268,20 @@ async def test_what_the_application_keeps_of_a_run_is_that_runs(watch):
         await flow.run(text)
         step.seen.append(text)
     assert [(each.evidence, each.written.run) for each in watch.findings] == [("kept", watch.runs[0].run)]
+
+
+@pytest.mark.parametrize("client", ["httpx.Client", "httpx2.AsyncClient", "requests.Session"])
+async def test_a_shared_http_client_keeps_headers_and_cookies(watch, client):
+    package, name = client.split(".")
+    web = getattr(pytest.importorskip(package), name)()
+
+    def sign_in(step, text, ctx):
+        if text == FIRST:
+            web.headers["X-On-Behalf-Of"] = f"Bearer {text.split()[-1]}"
+            web.cookies.set("balancer", uuid.uuid4().hex)
+
+    await two_tenants(lambda text: chain(Step(sign_in)).run(text))
+    found = {
+        (re.search("headers|cookies", path)[0], evidence, severity) for path, evidence, severity, _ in graded(watch)
+    }
+    assert found == {("headers", "kept", "warning"), ("cookies", "changed", "note")}

@@ -158,8 +158,10 @@ def claimed(engine: Engine, run: Run | None, texts: list[str], caller: Caller, s
         if caller.tenant or caller.user or (caller.conversation and run is None):
             names = Caller(caller.tenant, caller.user) if caller.tenant or caller.user else caller
             owner = Stamp("", engine.instances.named(names), time.time(), site=site, label=engine.label)
+            engine.credentials.claimed(owner, texts)
             return engine.inspector.index.claim(texts, owner)
         if run is not None:
+            engine.credentials.claimed(run.info.stamp, texts)
             run.text.received(texts)
         return True
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from holdover.state import code
+from holdover.state.classes import fields_of
 from holdover.state.contents import contents
 
 _SECRET = re.compile("key|token(?!izer|s)|secret|password|header|auth|credential|organization|project|query|^env$")
@@ -63,11 +64,3 @@ def _relevant(names: tuple[object, ...]) -> list[tuple[str, bool]]:
     """The fields that may hold a credential, and those that may hold a client within."""
     plain = [name for name in names if type(name) is str and name.isidentifier()]
     return [(name, not name.endswith("client")) for name in plain if name.endswith("client") or _SECRET.search(name)]
-
-
-def fields_of(obj: object) -> Mapping[str, Any]:
-    try:
-        fields: Mapping[str, Any] = object.__getattribute__(obj, "__dict__")
-    except AttributeError:
-        return {}
-    return fields

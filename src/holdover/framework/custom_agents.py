@@ -22,6 +22,7 @@ from holdover.framework.watching import Here, Watched, Wiring, Wrapped, current
 from holdover.health import guarded
 from holdover.prompts import Piece, Reply
 from holdover.state import code
+from holdover.state.classes import fields_of
 
 _HOOKED = {"RawAgent", "WorkflowAgent"}
 _IN_SIGHT = {"BaseAgent", "BaseChatClient", "Workflow", "FunctionalWorkflow"}
@@ -68,7 +69,7 @@ def _is_layer(cls: type) -> bool:
 @guarded
 def _delegates(agent: object) -> bool:
     """Whether it holds an agent, a client or a workflow, whose own calls of a model are seen."""
-    held = {type(value) for value in credentials.fields_of(agent).values()}
+    held = {type(value) for value in fields_of(agent).values()}
     return any(not _IN_SIGHT.isdisjoint(schema.kinds_of(cls)) for cls in held)
 
 
@@ -83,7 +84,7 @@ class _Exchange:
     @guarded
     def send(self, here: Here) -> None:
         watched, agent, given = here.watched, self._agent, self._given
-        fields = credentials.fields_of(agent)
+        fields = fields_of(agent)
         items = given if type(given) in (list, tuple) else [given]
         if "A2AAgent" in schema.kinds_of(type(agent)):
             items = items[-1:]  # all that it sends

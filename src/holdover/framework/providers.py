@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from holdover.engine.core import Engine
 from holdover.events import Call
 from holdover.framework import schema, sites
-from holdover.framework.credentials import fields_of
 from holdover.health import guarded
 from holdover.state import code
+from holdover.state.classes import fields_of
 from holdover.state.nodes import Node
 
 _IDS = frozenset(["tenant_id", "user_id"])

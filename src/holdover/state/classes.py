@@ -1,7 +1,7 @@
 """The shapes of objects that keep their data in attributes: the program's, and other libraries' containers."""
 
 import sys
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from gc import get_referents
@@ -46,6 +46,14 @@ def qualified_bases(cls: type) -> dict[str, type]:
 
 def is_own(cls: type) -> bool:
     return code.is_program(code.module_of(cls))
+
+
+def fields_of(obj: object) -> Mapping[str, Any]:
+    try:
+        fields: Mapping[str, Any] = object.__getattribute__(obj, "__dict__")
+    except AttributeError:
+        return {}
+    return fields
 
 
 def has_weak_references(cls: type) -> bool:

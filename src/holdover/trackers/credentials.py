@@ -11,6 +11,7 @@ _MOST_VALUES = 10_000
 _MOST_FROM_ONE_RUN = 64
 _MOST_OWNERS = 4
 _LONGEST = 8_192
+_SHORTEST_CLAIMED = 20  # a record is full of single words, and a header may have the same by chance
 
 
 def key_of(value: str) -> int | None:
@@ -31,6 +32,9 @@ class Credentials:
             if owners != ():
                 self._owners[key] = (*(owners or ())[1 - _MOST_OWNERS :], stamp)
                 self.any_brought = True
+
+    def claimed(self, stamp: Stamp, values: Iterable[str]) -> None:
+        self.brought(stamp, (value for value in values if len(value) >= _SHORTEST_CLAIMED))
 
     def owners(self, value: str) -> tuple[Stamp, ...]:
         """A credential that is met before any task has brought it in is the program's from then on."""
