@@ -251,6 +251,7 @@ async def test_what_a_background_task_writes_after_its_run(watch, work, fresh, p
 async def test_a_long_chain_of_helpers_is_followed_to_its_end(watch, tmp_path):
     helpers = "".join(f"def h{a}(text): h{b}(text)\n" for a, b in itertools.pairwise(range(30)))
     namespace = {"__name__": "helpers_of_the_program"}
-    exec(f"SEEN = []\n{helpers}def h29(text): SEEN.append(text)\ndef act(step, text, ctx): h0(text)", namespace)
+    source = f"SEEN = []\n{helpers}def h29(text): SEEN.append(text)\ndef act(step, text, ctx): h0(text)"
+    exec(compile(source, tmp_path / "helpers.py", "exec"), namespace)
     await serve(lambda: chain(Step(namespace["act"])))
     assert watch.paths == {"step.action.globals.SEEN"}

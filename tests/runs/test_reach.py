@@ -332,3 +332,45 @@ async def test_the_state_of_an_edge_condition(watch):
     first = Step()
     await serve(WorkflowBuilder(start_executor=first).add_edge(first, Step(id="next"), few_enough).build())
     assert [note.path for note in watch.notes] == ["workflow.conditions.*.closure.passes"]
+
+
+@dataclasses.dataclass
+class Ticket:
+    text: str
+
+    def close(self):
+        self.text = ""
+
+
+class Client:
+    def __init__(self, text):
+        self.text = text
+
+    def get_response(self, messages):
+        return messages
+
+
+@pytest.mark.parametrize("kind", [Ticket, Client])
+async def test_the_programs_own_class_is_data_though_it_looks_like_a_connection(watch, kind):
+    await serve(chain(Step(lambda step, text, _: step.items.append(kind(text)), items=[])))
+    assert [(each.path, each.evidence) for each in watch.findings] == [("step.items", "kept")]
+
+
+def make_route():
+    seen = []
+    return lambda text: seen.append(text)
+
+
+@pytest.mark.parametrize("gather", [list, set, lambda routes: dict(enumerate(routes))])
+async def test_more_closures_than_are_searched_leave_the_run_unchecked(watch, gather):
+    await serve(chain(Step(lambda step, *_: step.routes, routes=gather(make_route() for _ in range(65)))))
+    assert {(each.reason, each.path) for each in watch.runs[-1].unchecked} == {("too-large", "step.routes")}
+
+
+async def test_a_constant_of_code_made_at_run_time_is_no_name(watch):
+    def make_rule(step, text, ctx):
+        step.rule = eval(f"lambda row: row == {text.split()[0]!r}")
+        ctx.set_state(text.split()[0], text)
+
+    await serve(chain(Step(make_rule)), FIRST, SECOND, FIRST)
+    assert {each.path for each in watch.findings} == {"workflow.state.<key>"}

@@ -251,7 +251,7 @@ class Engine:
     def step_turned(self, step: Step, *, paused: bool) -> None:
         """Looks just after a handler has suspended, or just before it goes on, so that each write finds its run."""
         with self.lock:
-            run, now, leaked = step.run, Round(self.tables), False
+            run, now, leaked = step.run, Round(self.tables, contended=True), False
             for view in step.views:
                 written = run.views.look(view, now, step.activity if paused else None, step.changed if paused else None)
                 leaked |= not paused and self.check(run, view, written)

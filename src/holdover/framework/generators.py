@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from functools import partial
+from types import AsyncGeneratorType
 from typing import Any
 
 Pull = Callable[[Callable[[], Awaitable[Any]]], Awaitable[Any]]
@@ -30,6 +31,10 @@ class Pulled(AsyncGenerator[Any, Any]):
             await self._source.aclose()
         finally:
             self._closed()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # for inspect.isasyncgen
+        return AsyncGeneratorType
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_source"), name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from inspect import CO_VARKEYWORDS
 from typing import Any
 
 from holdover.framework import messages, parts, schema
@@ -27,6 +28,8 @@ def shape_for(cls: type) -> Shape | None:
         return shapes.RESOURCE
     if not kinds or issubclass(cls, (list, dict, str, BaseException)):
         return None
+    if "Message" in kinds and _computes_fields(cls):
+        return classes.object_shape(cls, Form.OBJECT, hiding=())
     if "Message" in kinds:
         return Shape(
             Form.VALUE,
@@ -43,11 +46,18 @@ def shape_for(cls: type) -> Shape | None:
     return _from_rows(cls, kinds)
 
 
+def _computes_fields(message: type) -> bool:
+    members = (code.class_dict(base) for base in code.class_mro(message) if not is_frameworks(code.module_of(base)))
+    return any(name in each for each in members for name in ("role", "contents", "additional_properties"))
+
+
 def _is_chat_client(cls: type) -> bool:
     """By the framework's protocol, which a client can follow without inheriting."""
     methods = [base for base in code.class_mro(cls) if "get_response" in code.class_dict(base)]
     found = dict(code.methods(methods[0])).get("get_response") if methods else None
-    return found is not None and "messages" in found.__code__.co_varnames[:3]
+    if found is None or "messages" not in (body := found.__code__).co_varnames[:3]:
+        return False
+    return "stream" in body.co_varnames or bool(body.co_flags & CO_VARKEYWORDS)
 
 
 def _from_rows(cls: type, kinds: dict[str, type]) -> Shape | None:

@@ -99,6 +99,7 @@ class Watched:
     def leave(self, step: Step, event: StepLeft) -> None:
         self.wiring.handlers.pop(step, None)
         self.wiring.engine.step_left(step, event)
+        self.wiring.engine.nodes.unpinned.clear()
 
     @guarded
     def output(self, event: OutputSent) -> None:
@@ -143,6 +144,7 @@ class Watched:
             if store := self.wiring.engine.store:
                 store.ended(self.run)
             self.wiring.outputs.finished(self.run, self.span)
+        self.wiring.engine.nodes.unpinned.clear()
 
 
 class Here(Struct, eq=False):

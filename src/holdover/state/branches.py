@@ -4,8 +4,8 @@ from collections.abc import Callable
 from itertools import count
 
 from holdover.records import Unchecked
-from holdover.state import pacing
-from holdover.state.nodes import Node
+from holdover.state import code, pacing
+from holdover.state.nodes import Node, outlasts_its_lease
 from holdover.state.pacing import Round, Table
 from holdover.state.snapshots import Branch, Code, Look, Place
 
@@ -31,6 +31,7 @@ class Branches:
             return 0, table.work
 
         if table.round is not now:
+            table.eager = max(table.eager, table.work * now.contended)
             table.revisit(now, lambda _: read_now)
         if digests:
             return digests[0]
@@ -50,7 +51,7 @@ class Branches:
         snapshot, code = look.snapshot, look.snapshot.code
         start, changes, folded = len(snapshot.places), len(look.changes), len(snapshot.folded)
         functions, classes, unchecked = len(code.functions), len(code.classes), len(snapshot.unchecked)
-        messages, fields = snapshot.messages, look.fields_read
+        messages, fields, loose = snapshot.messages, look.fields_read, len(look.loose)
         digest = read()
         work, places = (look.fields_read - fields) * _WORK_OF_A_FIELD, snapshot.places[start:]
         if before:
@@ -60,7 +61,8 @@ class Branches:
             (work <= 2 * pacing.COSTLY and not before)
             or len(look.changes) > changes
             or snapshot.unread
-            or any(place.node.wanted or (place.private and place.route == "field") for place in places)
+            or any(map(_needs_watching, places))
+            or not all(map(outlasts_its_lease, look.loose[loose:]))
         ):
             self.known.pop(top.node, None)
             return digest
@@ -81,3 +83,9 @@ class Branches:
         del snapshot.places[start + 1 :], look.fields[start + 1 :], snapshot.folded[folded:]
         snapshot.folded.append((branch, top.path))
         return digest
+
+
+def _needs_watching(place: Place) -> bool:
+    """A change that is found late has no sure author. That will not do where one is likely, or would be an alarm."""
+    names = place.node.digests or {}
+    return place.node.wanted or (place.private and bool(names)) or not code.assigned.isdisjoint(names)

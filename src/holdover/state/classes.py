@@ -37,7 +37,7 @@ def shape_for(cls: type) -> Shape:
     if not (data or is_own(cls)):
         return RESOURCE
     hiding = [] if data else library
-    return object_shape(cls, Form.EQUIPMENT if connection or hiding else Form.OBJECT, hiding=hiding)
+    return object_shape(cls, Form.EQUIPMENT if hiding else Form.OBJECT, hiding=hiding)
 
 
 def qualified_bases(cls: type) -> dict[str, type]:

@@ -18,6 +18,7 @@ _SHIFTS = {dis.opmap["LOAD_GLOBAL"]: 1, dis.opmap["IMPORT_NAME"]: 2 * (sys.versi
 _MOST_NAMES = 100_000
 _program_packages = {"__main__"}
 vocabulary: set[str] = set()
+assigned: set[str] = set()  # the attributes and globals that the program's code sets, other than in constructors
 
 # Through type's own descriptors, so that a metaclass has no say.
 class_dict = type.__dict__["__dict__"].__get__
@@ -95,8 +96,18 @@ def names(code: CodeType) -> Names:
 
 
 def learn_code(code: CodeType) -> None:
-    if code.co_filename != "<string>" or code.co_name[:2] != "__":  # not what was generated from a class's fields
-        vocabulary.update(names(code).used, code.co_varnames, (text for text in constants(code) if len(text) <= 64))
+    found = names(code)
+    if code.co_name not in ("__init__", "__post_init__") and len(assigned) < _MOST_NAMES:
+        assigned.update(found.stored_attributes, found.rebound_globals)
+    if not _was_generated(code):
+        learn((*found.used, *code.co_varnames, *(text for text in constants(code) if len(text) <= 64)))
+
+
+def _was_generated(code: CodeType) -> bool:
+    """Code that was made from a string at run time may have a user's words in it. A notebook keeps its source."""
+    if (file := code.co_filename) == "<string>":  # as `python -c` is, and the methods that a dataclass is given
+        return sys.orig_argv[1:2] != ["-c"] or code.co_name[:2] == "__"
+    return file[:1] == "<" and file != "<stdin>" and file not in linecache.cache
 
 
 def learn(known: Iterable[object]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from contextvars import ContextVar
 from functools import partial
 from sys import getrefcount
+from types import FunctionType, MethodType
 from typing import Any
 
 from msgspec import Struct
@@ -239,7 +240,13 @@ class FieldReader(Struct, eq=False):
 
     def _search(self, value: Any, shape: Shape, place: Place, depth: int) -> None:
         """Finds the nodes among the items of a small collection, whose digest already covers their data."""
-        for (_, name), item in _named_items(value, shape).items():
+        most = _MOST_ITEMS_SEARCHED
+        if shape.first and shape.chunks and shape.size(value) > most and _leads_to_state(next(shape.chunks(value, 0))):
+            if self.round.tables.unlimited:
+                most = shape.size(value)
+            elif place.private or shape.form != Form.MAPPING:  # a shared mapping is a store, judged as a whole
+                self._unchecked("too-large", place.path)
+        for (_, name), item in _named_items(value, shape, most).items():
             if id(type(item)) in ATOM_IDS or len(self.look.fields) >= _MOST_NODES:
                 continue
             shared = getrefcount(item) > _ONE_OWNER or id(item) in self.nodes.loose
@@ -258,13 +265,22 @@ class FieldReader(Struct, eq=False):
                     self._inside(item, inner, place, name, shared, depth, walk)
 
 
-def _named_items(value: Any, shape: Shape) -> dict[tuple[int, str], Any]:
+def _leads_to_state(chunk: list[Any]) -> bool:
+    """Whether a large collection's items have state that its digest leaves out, to judge by one of them."""
+    item = chunk[-1]
+    if type(item) is FunctionType:
+        return reach.of_function(item).program and not reach.is_inert(item)
+    shape = shape_of(type(item))
+    return type(item) is MethodType or (shape.form == Form.EQUIPMENT and shape.program and not shape.runs_itself)
+
+
+def _named_items(value: Any, shape: Shape, most: int) -> dict[tuple[int, str], Any]:
     if shape.form == Form.OBJECT:
         return {(at, code.shown(name)): item for at, (name, item) in enumerate(shape.read(value).items())}
-    if shape.form not in (Form.SEQUENCE, Form.MAPPING) or not shape.first or shape.size(value) > _MOST_ITEMS_SEARCHED:
+    if not shape.first or shape.size(value) > most:
         return {}
     items = shape.read(value)
-    if shape.form == Form.SEQUENCE:
+    if shape.form != Form.MAPPING:
         return {(at, "*"): item for at, item in enumerate(items)}
     half = len(items) // 2
     return {(at, code.shown(items[at])): items[half + at] for at in range(half)}

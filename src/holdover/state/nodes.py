@@ -51,11 +51,14 @@ class Nodes:
         # Filled by a callback in C: one in Python would swallow what a signal handler raises during it.
         self._dead: list[weakref.ref[object]] = []
         self._leases_ended = 0
+        # Whoever holds no lock empties this: letting go of an object may run the program's finalizers.
+        self.unpinned: list[object] = []
 
     def stop(self) -> None:
         self.sweep_with_collector(False)
         for node in list(self.loose.values()):
             self._drop(node)
+        self.unpinned.clear()
 
     def of(self, obj: object) -> Node:
         """The node of an object that can be weakly referenced."""
@@ -110,6 +113,7 @@ class Nodes:
     def _drop(self, node: Node) -> None:
         if self.loose.get(node.address) is node:
             self.loose.pop(node.address, None)
+        self.unpinned.append(node.pin)
         node.pin = None
         self._on_forget(node)
 
@@ -131,6 +135,7 @@ class Nodes:
     def _collected(self, phase: str, info: dict[str, int]) -> None:
         if phase == "stop" and info["generation"] >= _FULL_COLLECTION:
             self._sweep()
+            self.unpinned.clear()
             self.sweep_with_collector(gc.callbacks[-1] != self._collected)  # or the one after it would be skipped
 
     def _sweep(self) -> None:
@@ -175,8 +180,14 @@ class Lease:
             if not node.leases:
                 self._nodes.retire(node, pins.get(node))
                 left_new_pins |= node.pin is not None and not node.lasting
+        self._nodes.unpinned += pins.values()
         pins.clear()
         self._nodes.lease_ended(left_new_pins=left_new_pins)
+
+
+def outlasts_its_lease(node: Node) -> bool:
+    """Whether a loose object that has just been read will be known again in the next run."""
+    return node.plain or _witness_of(node.pin) is not None
 
 
 def _still_holds(obj: object, item: object) -> bool:

@@ -37,6 +37,7 @@ class Round(Struct, eq=False):
 
     tables: "Tables"
     starting: bool = False
+    contended: bool = False  # runs of several tasks are at this state, and a write may be there only for a moment
     resting: int = 0  # the work of all the resting collections that it has met
     spent: int = 0
 
