@@ -45,7 +45,8 @@ def instrument(
     """Starts watching, before or after the framework is imported.
 
     Providers default to the global ones. `on_finding` is called with each finding, in the run that
-    made it. Calling this again adds its callback and its providers; nothing is hooked twice.
+    made it, or on the shared store's thread. Calling this again adds its callback and its providers;
+    nothing is hooked twice.
     Raises `ConfigError` if holdover.toml is not valid.
     """
     from holdover import runtime

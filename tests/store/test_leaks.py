@@ -20,6 +20,8 @@ from support.texts import OTHER, POLICY, SECRET, filler
 import holdover
 from holdover import privacy
 from holdover.owners import new_id
+from holdover.store import courier
+from holdover.store.server import ENTRY, LIST
 
 IBAN = "DE89370400440532013000"
 
@@ -103,6 +105,19 @@ async def test_a_part_of_a_long_text_is_found_in_a_long_prompt(worker):
     assert second.kinds == {"prompt-leak"}
 
 
+@pytest.mark.parametrize("padding", [0, 300])
+async def test_a_filled_in_template_is_found_although_others_have_used_it_since(worker, padding):
+    texts = [f"{OTHER} with the pass {731_904_268_115 * number} {POLICY}" for number in range(1, 6)]
+    first = worker()
+    for number, text in enumerate(texts):
+        await ask(f"tenant-{number}", text)
+    owners = [run.run for run in first.runs]
+    second = worker()
+    for text in texts:
+        await ask("south", notes=f"{filler(padding)}\nEarlier: {text}")
+    assert [finding.written.run for finding in second.findings] == owners
+
+
 async def test_a_leak_within_one_process_is_reported_once(worker):
     watch = worker()
     await ask("north", SECRET)
@@ -143,6 +158,44 @@ async def test_a_line_that_another_worker_saw_first_is_public(worker, said_here)
     watch = watch if said_here else worker()
     await ask("west", notes=POLICY)
     assert (watch.findings, watch.runs[-1].start) == ([], "clean")
+
+
+async def test_a_line_is_public_even_while_its_own_check_is_still_queued(worker):
+    watch = worker()
+    await ask("north", notes=f"For example: {POLICY}")
+    await ask("south", POLICY)
+    await ask("west", notes=f"Another example: {POLICY}")
+    assert watch.findings == []
+
+
+async def test_a_past_that_the_store_never_knew_needs_more_proof(worker):
+    turn = ["What are your opening hours?", "From nine until five."]
+    worker()
+    await ask("north", turn[0], reply=turn[1], session="new")
+    watch = worker()
+    await ask("south", past=turn, session="old")
+    assert watch.findings == []
+
+
+async def test_a_match_is_dropped_if_the_task_s_own_turn_reaches_the_store_late(worker, server, monkeypatch):
+    first = worker()
+    await ask("north", SECRET, session="north-1")
+    first.runtime.settle()
+    late = {key: server.client.get(key) for key in server.client.scan_iter() if not key.endswith(b"about")}
+    server.client.delete(*late)
+    worker()
+    await ask("south", SECRET, session="south-1")
+    watch, put_off = worker(), courier._put_off
+
+    def arrive(look):
+        assert look.second or look.matches
+        server.client.mset({key: value for key, value in late.items() if value.startswith((ENTRY, LIST))})
+        return put_off(look)
+
+    monkeypatch.setattr(courier, "_put_off", arrive)
+    await ask("north", notes=SECRET, session="north-1")
+    until(lambda: watch.records)
+    assert (watch.findings, watch.runs[0].start) == ([], "clean")
 
 
 async def test_a_claim_is_known_to_every_worker(worker):

@@ -36,6 +36,13 @@ class ModelCall(Struct):
     planned: replans.Call | None = None
 
 
+def share_literals(engine: Engine, run: Run) -> None:
+    """The store's thread may not read the program. As a run starts, a look at it takes no write from a handler."""
+    if engine.store and run.recorded:
+        with engine.lock:
+            engine.store.read_literals(run, partial(_literals, engine, run))
+
+
 def prompt_sent(engine: Engine, run: Run, event: PromptSent) -> ModelCall:
     with engine.lock:
         public, task = _among(event.agent, engine.settings.public_sources), run.info.task
@@ -67,7 +74,7 @@ def _check_texts(engine: Engine, call: ModelCall, event: PromptSent) -> list[Mat
     run, matches = call.run, _others_texts(engine, call, event.prompt)
     found = list(flows.in_prompt(event, matches, partial(_candidates, engine, run, matches))) if matches else []
     if engine.store:
-        found = engine.store.prompt(run, event, call.session, matches, found, partial(_literals, engine, run))
+        found = engine.store.prompt(run, event, call.session, matches, found)
     if found:
         engine.report(run, found)
     return matches
@@ -147,7 +154,7 @@ def output_sent(engine: Engine, run: Run, event: OutputSent) -> None:
             executor, keys = event.executor or run.info.instance.name, list(map(hash, event.texts))
             found = [flows.in_output(executor, matches, keys, partial(_candidates, engine, run, matches))]
         if engine.store:
-            found = engine.store.output(run, event, matches, found, literals)
+            found = engine.store.output(run, event, matches, found)
         if found:
             engine.report(run, found)
 

@@ -11,7 +11,7 @@ from holdover.checks.causes import Causes, reused
 from holdover.checks.evidence import Evidence, Origin
 from holdover.checks.replans import Plans
 from holdover.contract.model import Settings
-from holdover.engine.policy import Cure, Policy, new_verdict
+from holdover.engine.policy import Cure, Policy, Verdict, new_verdict
 from holdover.engine.runs import Run, Start, Step
 from holdover.engine.sharing import Sharing
 from holdover.events import Call, Root, RunStarted, StepEntered, StepLeft
@@ -219,12 +219,15 @@ class Engine:
 
     def report(self, run: Run, found: Iterable[Evidence]) -> list[Evidence]:
         """Puts evidence before the policy, and returns that which counts."""
-        counted = [evidence for evidence in found if self.policy.decide(run.verdict, evidence)]
-        if contract := run.info.contract:
+        return self.judge(run.verdict, found)
+
+    def judge(self, verdict: Verdict, found: Iterable[Evidence]) -> list[Evidence]:
+        counted = [evidence for evidence in found if self.policy.decide(verdict, evidence)]
+        if contract := verdict.info.contract:
             for leak in counted:
                 carries = leak.is_carried_state or leak.kind in FLOWS
-                if carries and not run.info.task.includes(leak.origins[0].stamp.task):
-                    self.report(run, contract_breach.carried(contract, leak))
+                if carries and not verdict.info.task.includes(leak.origins[0].stamp.task):
+                    self.judge(verdict, contract_breach.carried(contract, leak))
         return counted
 
     def step_entered(self, run: Run, event: StepEntered) -> Step:

@@ -19,6 +19,8 @@ class Sharing(Protocol):
 
     def started(self, run: Run, deliver: Callable[[], None], *, names_service_id: bool) -> None: ...
 
+    def read_literals(self, run: Run, literals: Literals) -> None: ...
+
     def filed(self, origin: Origin, said: list[bytes], pasteable: bool) -> None: ...
 
     def published(self, texts: list[str]) -> None: ...
@@ -28,18 +30,10 @@ class Sharing(Protocol):
     def service_id(self, run: Run, service_id: str, known: Conversation, event: PromptSent | None = None) -> None: ...
 
     def prompt(
-        self,
-        run: Run,
-        event: PromptSent,
-        session: str | None,
-        matches: list[Match],
-        found: list[Evidence],
-        literals: Literals,
+        self, run: Run, event: PromptSent, session: str | None, matches: list[Match], found: list[Evidence]
     ) -> list[Evidence]: ...
 
-    def output(
-        self, run: Run, event: OutputSent, matches: list[Match], found: list[Evidence], literals: Literals
-    ) -> list[Evidence]: ...
+    def output(self, run: Run, event: OutputSent, matches: list[Match], found: list[Evidence]) -> list[Evidence]: ...
 
     def piece(self, run: Run, executor: str | None, text: str) -> None:
         """Takes a piece of a stream that no model has said, and that a contract may have to stop."""
@@ -52,5 +46,5 @@ class Sharing(Protocol):
     def cannot_wait(self, run: Run) -> None:
         """Reports what this process found by itself, since the run is going on."""
 
-    def ended(self, run: Run) -> None:
-        """Keeps the run's record back until its checks are done."""
+    def ended(self, run: Run, deliver: Callable[[], None]) -> None:
+        """Keeps the run's record back until its checks are done. The rest of the run is let go."""

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import ref
 
@@ -19,7 +20,7 @@ from holdover.events import Caller, OutputSent, RunStarted, StepEntered, StepLef
 from holdover.framework.providers import Providers
 from holdover.health import guarded
 from holdover.outputs.dispatch import Outputs
-from holdover.outputs.spans import RunSpan
+from holdover.outputs.spans import EndedSpan, RunSpan
 from holdover.records import Outcome
 from holdover.state.nodes import Pins
 
@@ -84,8 +85,10 @@ class Watched:
     def start(self, event: RunStarted, *, wait: bool) -> None:
         self.wiring.unfinished[self] = None
         if store := self.wiring.engine.store:
-            store.started(self.run, self._deliver_late, names_service_id=event.call.service_id is not None)
+            store.started(self.run, self.deliver, names_service_id=event.call.service_id is not None)
         self.wiring.engine.run_started(self.run, event.call, wait=wait)
+        if store:
+            calls.share_literals(self.wiring.engine, self.run)
 
     @guarded
     def enter(self, executor: str, roots: tuple[object, ...], fingerprinted: bool = False) -> Step:
@@ -108,13 +111,6 @@ class Watched:
     def deliver(self) -> None:
         if self.run.verdict.outbox and self.span.span is not None:
             self.wiring.outputs.deliver(self.run, self.span)
-
-    def _deliver_late(self) -> None:
-        """Called on the shared store's thread."""
-        if self.run.outcome is None:
-            self.deliver()
-        else:
-            self.wiring.outputs.finished(self.run, self.span, late=True)
 
     @property
     def waits(self) -> bool:
@@ -142,7 +138,7 @@ class Watched:
             if self.span.span is None and self.run.recorded:
                 self.span.attach(None, trace.get_current_span())
             if store := self.wiring.engine.store:
-                store.ended(self.run)
+                store.ended(self.run, partial(self.wiring.outputs.late, self.run.verdict, EndedSpan(self.span.span)))
             self.wiring.outputs.finished(self.run, self.span)
         self.wiring.engine.nodes.unpinned.clear()
 

@@ -9,6 +9,7 @@ from opentelemetry import metrics, trace
 
 from holdover import health
 from holdover.contract.model import Settings
+from holdover.engine.policy import Verdict
 from holdover.engine.runs import Run
 from holdover.errors import HoldoverError
 from holdover.health import guarded
@@ -16,7 +17,7 @@ from holdover.outputs import events, text
 from holdover.outputs.flush import Flusher
 from holdover.outputs.journal import Journal
 from holdover.outputs.metrics import metrics_for
-from holdover.outputs.spans import RunSpan
+from holdover.outputs.spans import EndedSpan, RunSpan
 from holdover.records import Finding, Record, RunRecord
 
 _MOST_ANNOUNCED = 10_000
@@ -68,7 +69,10 @@ class Outputs:
 
     def deliver(self, run: Run, span: RunSpan) -> None:
         """Sends the run's outbox. None of this holds the engine's lock."""
-        for record in self._send(run, span) or ():
+        self._deliver(run.verdict, span)
+
+    def _deliver(self, verdict: Verdict, span: RunSpan | EndedSpan) -> None:
+        for record in self._send(verdict, span) or ():
             for listener in list(self.listeners):
                 try:
                     listener(record)
@@ -77,15 +81,15 @@ class Outputs:
                     health.failed("callback", f"a callback raised {health.describe(error)}")
 
     @guarded
-    def _send(self, run: Run, span: RunSpan) -> list[Record]:
-        records, run.verdict.outbox = run.verdict.outbox, []
+    def _send(self, verdict: Verdict, span: RunSpan | EndedSpan) -> list[Record]:
+        records, verdict.outbox = verdict.outbox, []
         context = (span.span or trace.INVALID_SPAN).get_span_context()
         if context.is_valid and (self._journals or self.listeners):
             trace_id = f"{context.trace_id:032x}"
             records = [replace(r, trace_id=trace_id) if isinstance(r, Finding | RunRecord) else r for r in records]
         for record in records:
             if self._journals:
-                self._write(run, record)
+                self._write(verdict, record)
             if isinstance(record, Finding):
                 self._found(span, record)
             else:
@@ -93,13 +97,13 @@ class Outputs:
         return records
 
     @guarded
-    def _write(self, run: Run, record: Record) -> None:
-        paths = {self._settings.journal, run.info.contract and run.info.contract.evidence}
+    def _write(self, verdict: Verdict, record: Record) -> None:
+        paths = {self._settings.journal, verdict.info.contract and verdict.info.contract.evidence}
         for path in paths.intersection(self._journals):
             self._journals[str(path)].write(record)
 
     @guarded
-    def _found(self, span: RunSpan, finding: Finding) -> None:
+    def _found(self, span: RunSpan | EndedSpan, finding: Finding) -> None:
         span.annotate()
         with trace.use_span(span.span or trace.INVALID_SPAN, record_exception=False, set_status_on_exception=False):
             self._metrics.record(finding)
@@ -107,14 +111,20 @@ class Outputs:
         if finding.severity != "note":
             self._flusher.soon()
 
-    def finished(self, run: Run, span: RunSpan, *, late: bool = False) -> None:
-        """It is called again, `late`, for what the shared store has to say of the run."""
+    def finished(self, run: Run, span: RunSpan) -> None:
         ended = [record for record in run.verdict.outbox if isinstance(record, RunRecord)]
         self.deliver(run, span)
-        if not late and (run.verdict.findings or span.owned):
+        if run.verdict.findings or span.owned:
             span.close()
         if run.verdict.findings and (run.parent is None or run.parent.outcome):
             self._announce([*run.verdict.findings, *ended])
+
+    def late(self, verdict: Verdict, span: EndedSpan) -> None:
+        """Sends what the shared store had to say of a run that has ended."""
+        ended = [record for record in verdict.outbox if isinstance(record, RunRecord)]
+        self._deliver(verdict, span)
+        if verdict.findings and ended:
+            self._announce([*verdict.findings, *ended])
 
     @guarded
     def _announce(self, records: list[Record]) -> None:

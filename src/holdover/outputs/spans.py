@@ -65,6 +65,18 @@ class RunSpan:
             self.span.end()
 
 
+class EndedSpan:
+    """The ids of a run's span, for what is found after it has ended."""
+
+    __slots__ = ("span",)
+
+    def __init__(self, span: trace.Span | None) -> None:
+        self.span = span and trace.NonRecordingSpan(span.get_span_context())
+
+    def annotate(self) -> None:
+        """It takes no more attributes."""
+
+
 def of_run(run: Run) -> Attributes:
     """The state that the run started with, and what has been found so far."""
     start, verdict = run.start, run.verdict

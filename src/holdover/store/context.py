@@ -6,7 +6,8 @@ from collections.abc import Generator, Iterable
 from holdover.contract.model import Settings
 from holdover.engine.core import Engine
 from holdover.owners import Task
-from holdover.store.entries import Entry, Naming, opened
+from holdover.store.entries import Entry, opened
+from holdover.store.naming import Naming
 from holdover.store.server import Server
 from holdover.text.public import Lines
 

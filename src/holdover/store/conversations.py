@@ -11,8 +11,8 @@ from holdover.trackers.service_ids import Conversation
 
 
 def turns(look: Look, context: Context) -> Asking:
-    stamp, naming = look.account.run.info.stamp, context.naming
-    session, mine = SESSIONS.of_text(look.session or ""), naming.owner(stamp.task)
+    stamp, naming = look.account.verdict.info.stamp, context.naming
+    session, mine = SESSIONS.of_text(look.session or ""), naming.of(stamp.task).owner
     yield [session]
     names = names_in(context.answers[session])
     keys = {TURNS.of(turn.key.to_bytes(8)): turn.key for turn in look.turns}
@@ -40,7 +40,7 @@ def turns(look: Look, context: Context) -> Asking:
 def service_id(look: Look, context: Context) -> Asking:
     assert look.prompt and look.service
     account, key = look.account, SERVICE_IDS.of_text(look.prompt.prompt.service_id or "")
-    stamp, task = account.run.info.stamp, account.run.info.task
+    stamp, task = account.verdict.info.stamp, account.verdict.info.task
     yield [key]
     name = context.answers[key][1:]
     yield [name] if name else []

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from math import inf
 
 from opentelemetry.instrumentation.utils import suppress_instrumentation
 
@@ -18,8 +19,9 @@ from holdover.store.server import NoAnswerError
 from holdover.store.texts import TextCheck
 
 MOST_BYTES, MOST_ITEMS = 32 << 20, 20_000
-_TICK = 0.1  # seconds between batches
-_RIPE = 2 * _TICK  # by then, what another process was told before a prompt has reached the store
+_TICK = 0.2  # seconds between batches
+_RIPE = _TICK + 0.15  # by then, what another process was told before a prompt has reached the store
+_SECOND_LOOK_SECONDS = 0.8
 _RETRY_SECONDS = 0.5
 
 
@@ -68,6 +70,7 @@ class Courier:
         """Returns False if there is no room."""
         if admitted := self._admit(look.size):
             self._looks[look] = look.account.looks[look] = None
+            look.due = time.monotonic() + _RIPE
         return admitted
 
     def hold(self, account: Account, record: RunRecord | None) -> None:
@@ -114,19 +117,16 @@ class Courier:
             self._hurry.clear()
             facts, self._facts, settling, self._settling = self._facts, [], self._settling, []
             batch = self._batch = self._batch + 1
-            ripe = time.time() - _RIPE
+            by = inf if settling or self.down else time.monotonic()
             awaited = [look for look in self._looks if look.waiter]
-            # A clock that was set back must not keep a look waiting.
-            due = [
-                look
-                for look in self._looks
-                if not look.waiter and (settling or self.down or not ripe < look.time <= ripe + 2 * _RIPE)
-            ]
+            due = [look for look in self._looks if not look.waiter and look.due <= by]
         try:
             told = [fact for fact, _ in facts]
             if awaited:
                 self._finish(awaited, answered=self._exchange(told, awaited, at_once=True), batch=0)
             answered = self._exchange([] if awaited else told, due, at_once=False)
+            if answered and not settling:
+                due = [look for look in due if not _put_off(look)]
             self._finish(due, answered=answered, batch=batch)
         finally:
             with self._engine.lock:
@@ -202,8 +202,8 @@ class Courier:
             with engine.lock:
                 if self._looks.pop(look, False) is None:
                     self._bytes -= look.size
-                    health.guarded(results.conclude)(engine, look, answered=answered)
-                    if look.account.run.verdict.outbox and not look.waiter:
+                    results.conclude(engine, look, answered=answered)
+                    if look.account.verdict.outbox and not look.waiter:
                         due[look.account] = None
         with engine.lock:
             while self._ended and self._ended[0][2] < batch and not self._ended[0][0].looks:
@@ -212,3 +212,12 @@ class Courier:
                 due[account] = due.pop(account, None)  # records go out in the order in which their runs ended
         for account in due:
             account.deliver()
+
+
+def _put_off(look: Look) -> bool:
+    """A match is looked at twice. A busy process may be late to say that the text is public, or this task's own."""
+    if look.second or not (look.matches or (look.deferred and len(look.innocent) < len(look.local))):
+        return False
+    look.second, look.due = True, time.monotonic() + _SECOND_LOOK_SECONDS
+    look.matches, look.innocent, look.public = [], [], []
+    return True

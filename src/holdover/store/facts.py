@@ -15,7 +15,7 @@ from holdover.text import words
 from holdover.text.origins import Origin
 
 _ENTRY_WORDS = 1_000  # a longer text is several entries, so that a chance match fetches little
-_SHORTEST_LINE, _MOST_LINES = 12, 2_000
+_SHORTEST_LINE = 12
 # What is repeated or fetched stays with whoever had it first.
 _RANKS = {"input": LATEST, "claim": CLAIMED, "reply": FIRST, "fetched": FIRST}
 
@@ -27,23 +27,23 @@ class Text(Struct):
     time: float
 
     def writes(self, context: Context) -> Iterator[Write]:
-        origin, naming, task = self.origin, context.naming, self.origin.owner.task
-        kind, ids = origin.kind, origin.ids
+        origin, task = self.origin, self.origin.owner.task
+        kind, ids, filing = origin.kind, origin.ids, context.naming.of(task)
         whole = samples.whole(words.packed(self.said) if samples.BLANK_ID in ids else ids, result=kind == "fetched")
         context.first_met(whole, task)
         if kind == "claim" and (task.tenant or task.user):
-            lists = [naming.owner(task)]
+            lists = [filing.owner]
             if whole + lists[0] in context.claimed:
                 return
             context.claimed.add(whole + lists[0])
         else:
-            lists = [naming.ledger(task), *(naming.recent(task) if self.pasteable else ())]
+            lists = [filing.ledger, *(filing.recent if self.pasteable else ())]
         yield Write(lists, LIST + whole + lists[0])
         for at in range(0, len(self.said) if self.pasteable else 0, _ENTRY_WORDS):
             entry = _entry(context, origin, at, self.time)
             name = (samples.whole(whole + entry.ids) if at else whole) + lists[0]
             short = len(self.said) < words.SEED and origin.seeds
-            keys = samples.filed_short(self.said) if short else samples.filed(entry.ids, opens=not at)
+            keys = samples.filed_short(self.said) if short else samples.filed(entry.ids, () if at else self.said)
             yield Write([name], sealed(entry))
             yield Write([*keys] if at else [whole, *keys], _RANKS[kind] + name)
 
@@ -58,7 +58,7 @@ class Revised(Struct):
     def writes(self, context: Context) -> Iterator[Write]:
         entry = _entry(context, self.origin, 0, self.origin.owner.time)
         entry.echoed_by = self.echoed_by and samples.source(self.echoed_by)
-        yield Write([samples.whole(self.ids) + context.naming.ledger(self.origin.owner.task)], sealed(entry))
+        yield Write([samples.whole(self.ids) + context.naming.of(self.origin.owner.task).ledger], sealed(entry))
 
 
 def _entry(context: Context, origin: Origin, at: int, time: float) -> Entry:
@@ -77,7 +77,7 @@ class Turn(Struct):
     time: float
 
     def writes(self, context: Context) -> Iterator[Write]:
-        name = TURNS.of(self.key.to_bytes(8)) + context.naming.owner(self.owner.task)
+        name = TURNS.of(self.key.to_bytes(8)) + context.naming.of(self.owner.task).owner
         yield Write([name], sealed(context.naming.entry("turn", self.owner, self.time + context.server.ahead)))
         yield Write([SESSIONS.of_text(self.session)], LIST + name)
 
@@ -95,7 +95,7 @@ class ServiceId(Struct):
         entry = context.naming.entry(self.kind, self.owner, self.time + context.server.ahead)
         entry.speaker, entry.last = self.executor, self.tokens
         # Going on with an id does not replace the entry that says who was given it.
-        name = SERVICE_IDS.of(key + self.kind.encode()) + context.naming.ledger(self.owner.task)
+        name = SERVICE_IDS.of(key + self.kind.encode()) + context.naming.of(self.owner.task).ledger
         yield Write([name], sealed(entry))
         yield Write([key], (LATEST if self.kind == "issued" else FIRST) + name)
 
@@ -106,9 +106,7 @@ class Public(Struct):
     lines: list[str]
 
     def writes(self, context: Context) -> Iterator[Write]:
-        lines = self.lines[:_MOST_LINES]
-        context.public.add(list(map(hash, lines)))
-        yield Write([LINES.of_text(line) for line in lines if is_shared(line)], PUBLIC)
+        yield Write([LINES.of_text(line) for line in self.lines if is_shared(line)], PUBLIC)
 
 
 def is_shared(line: str) -> bool:

@@ -7,31 +7,33 @@ from msgspec.structs import replace
 from holdover.checks import flows
 from holdover.checks.evidence import Evidence
 from holdover.engine.core import Engine
+from holdover.health import guarded
 from holdover.records import RunRecord, Waste
 from holdover.store.looks import Account, Look
 from holdover.text import Match, words
 from holdover.text.page import sentences
 
 
+@guarded
 def conclude(engine: Engine, look: Look, *, answered: bool) -> None:
     """Needs the engine's lock. Without an answer, what this process found by itself stands."""
-    account, run = look.account, look.account.run
+    account, verdict = look.account, look.account.verdict
     if account.looks.pop(look, False) is False:
         return
     found = [*_confirmed(look), *look.evidence, *_elsewhere(look)] if answered else look.deferred
     if not answered:
-        engine.policy.could_not_check(run.verdict, "store")
+        engine.policy.could_not_check(verdict, "store")
     if look.searched and (found or not answered):
         look.searched.own.ledger.cleared = b""  # so that the next prompt is searched in full
     for each in look.searched.shown if look.searched and not found else ():
         if each.is_past and not each.matched and each.at not in look.own:
             look.tables.sources.note(each.source, sentences(words.lines(each.text[: words.MOST_CHARACTERS])), 0)
     # What has gone already cannot be stopped.
-    blocks, run.verdict.blocks = run.verdict.blocks, run.verdict.blocks and look.waiter is not None
+    blocks, verdict.blocks = verdict.blocks, verdict.blocks and look.waiter is not None
     try:
-        engine.report(run, found)
+        engine.judge(verdict, found)
     finally:
-        run.verdict.blocks = blocks
+        verdict.blocks = blocks
         if look.waiter and not look.waiter.done():
             look.waiter.set_result(None)
 
@@ -63,7 +65,7 @@ def _elsewhere(look: Look) -> Iterator[Evidence]:
 
 def release(engine: Engine, account: Account, record: RunRecord | None, *, checked: bool) -> None:
     """Needs the engine's lock."""
-    verdict = account.run.verdict
+    verdict = account.verdict
     if not checked:
         engine.policy.could_not_check(verdict, "store")
     if record:

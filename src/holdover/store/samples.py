@@ -25,13 +25,16 @@ def whole(ids: bytes, *, result: bool = False) -> bytes:
     return WHOLES.of(ids[: 4 * _RESULT_WORDS] if result else ids)
 
 
-def filed(ids: bytes, *, opens: bool) -> set[bytes]:
-    """The keys of a sample of its seeds, and of its first and last. `opens` if the text begins with these words."""
+def filed(ids: bytes, opening: Sequence[bytes]) -> set[bytes]:
+    """The keys of a sample of its seeds, and of its first and last. `opening` has the words, if they begin a text."""
     seeds = [ids[at : at + _WIDTH] for at in range(0, len(ids) - _WIDTH + 1, 4)]
+    # A template's other seeds lead to whoever used it last.
+    chosen = {seeds[max(at - SEED + 1, 0)] for at in words.identifiers(opening, 0)} if seeds else set()
     if BLANK_ID in ids:
         seeds = [seed for seed in seeds if BLANK not in memoryview(seed).cast("I")]
-    dense = _OPENING_WORDS * opens
-    chosen = {*seeds[:1], *seeds[-1:]}
+        chosen.intersection_update(seeds)
+    dense = _OPENING_WORDS if opening else 0
+    chosen.update(seeds[:1], seeds[-1:])
     chosen.update([seed for seed in seeds[:dense] if not xxh3_64_intdigest(seed) % _OFTEN])
     chosen.update([seed for seed in seeds[dense:] if not xxh3_64_intdigest(seed) % _SELDOM])
     return set(map(SEEDS.of, chosen))
@@ -52,7 +55,9 @@ def asked(lines: list[str], said: list[bytes], ids: bytes, *, thorough: bool) ->
         rate, ends = _OFTEN if len(said) <= _MANY_WORDS else _SELDOM, words.line_ends("\n".join(lines))
         starts = [at for at in starts if not xxh3_64_intdigest(ids[4 * at : 4 * at + _WIDTH]) % rate]
         starts += [at for at in (0, *ends) if at < count]
-        single = [word for word in said if not word.isalpha()]
+        codes = [at for at, word in enumerate(said) if not word.isalpha() and len(word) > 3][:_MANY_WORDS]
+        starts += [max(at - SEED + 1, 0) for at in codes]
+        single = [said[at] for at in codes]
         single += [word for at, end in zip((0, *ends), ends, strict=False) if end - at < SEED for word in said[at:end]]
     key = SEEDS.of
     found = {key(ids[4 * at : 4 * at + _WIDTH]): hash(tuple(said[at : at + SEED])) for at in starts}

@@ -58,7 +58,7 @@ class _Priors(Sources):
 
 def scored(look: Look, searched: Searched, texts: list[Text], fetched: Fetched, context: Context) -> set[int]:
     """Adds what it finds to the look's matches. Returns hash() of the lines that hold no task's words."""
-    stamp, tables = look.account.run.info.stamp, Tables(unlimited=look.tables.unlimited)
+    stamp, tables = look.account.verdict.info.stamp, Tables(unlimited=look.tables.unlimited)
     own = Own(stamp, Ledger(stamp.task))
     own.add(0, searched.said + b"".join(fetched.mine.values()))
     own.brought, own.met_before = searched.own.brought, searched.own.met_before or fetched.knows_past
@@ -75,7 +75,7 @@ def scored(look: Look, searched: Searched, texts: list[Text], fetched: Fetched, 
         tables.public.add(public[at : at + _LINES_AT_ONCE])
 
     search = Search(tables, own, shown)
-    found = search.matches(partial(iter, look.literals), partial(_nearby, look))
+    found = search.matches(partial(iter, look.account.literals), partial(_nearby, look))
     look.matches += [match for match in found if not (look.relayed and match.speaker)]
     if search.striking:
         context.struck.update(name for name, origin in origins.items() if origin.met)
@@ -126,6 +126,6 @@ def _shelved(
 
 
 def _nearby(look: Look) -> Iterator[str]:
-    info = look.account.run.info
+    info = look.account.verdict.info
     for file in {site[0] for site in (info.instance.built, info.stamp.site) if site and look.prompt}:
         yield from source.literals_in(file)

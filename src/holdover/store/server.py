@@ -183,7 +183,7 @@ class Server:
         written: list[list[bytes]] = [[] for _ in range(count)]
         asked: list[list[bytes]] = [[] for _ in range(count)]
         for keys, value in writes:
-            for shard, its in _by_shard(keys, count) if keys else ():
+            for shard, its in (each for part in _parts(keys, _MOST_AT_ONCE) for each in _by_shard(part, count)):
                 written[shard].append(
                     b"".join([_HEAD.pack(len(its[0]), len(value)), value, len(its).to_bytes(2), *its])
                 )
@@ -199,9 +199,9 @@ class Server:
 
     @_answering()
     def _run(self, calls: list[tuple[int, bytes, bytes]], *, follow: bool) -> dict[bytes, bytes]:
-        pipeline, expiry = self._client.pipeline(transaction=False), self._settings.store_expiry_seconds
+        pipeline = self._client.pipeline(transaction=False)
         for shard, writes, reads in calls:
-            arguments = (expiry, privacy.KEY_ID, new_id(), writes, reads, int(follow))
+            arguments = (self._settings.store_expiry_seconds, privacy.KEY_ID, new_id(), writes, reads, int(follow))
             pipeline.execute_command("EVAL", _SCRIPT, 1, self._abouts[shard], *arguments)
         began, replies, ended = time.time(), pipeline.execute(), time.time()
         found: dict[bytes, bytes] = {}
@@ -240,7 +240,7 @@ def _by_shard(keys: Sequence[bytes], count: int) -> Iterable[tuple[int, Sequence
     return groups.items()
 
 
-def _parts(items: list[bytes], size: int) -> Iterator[list[bytes]]:
+def _parts(items: Sequence[bytes], size: int) -> Iterator[Sequence[bytes]]:
     return (items[at : at + size] for at in range(0, len(items), size))
 
 

@@ -70,7 +70,15 @@ class SharedStore:
 
     def started(self, run: Run, deliver: Callable[[], None], *, names_service_id: bool) -> None:
         handed_in = names_service_id or (run.parent in self._accounts and self._accounts[run.parent].names_service_id)
-        self._accounts[run] = Account(run, deliver, self._courier.losses, handed_in)
+        tables = self._engine.inspector.index.tables
+        tables.leaves_past = not (self._courier.down or tables.unlimited)
+        self._accounts[run] = Account(run.verdict, deliver, self._courier.losses, handed_in)
+
+    def read_literals(self, run: Run, literals: Literals) -> None:
+        key = run.info.instance.name, run.info.instance.built
+        if (known := self._literals.get(key)) is None:
+            known = self._literals[key] = tuple(islice(literals(), _MOST_LITERALS))
+        self._accounts[run].literals = known
 
     def filed(self, origin: Origin, said: list[bytes], pasteable: bool) -> None:
         self._courier.tell(facts.Text(origin, said, pasteable, time.time()), _ITEM_BYTES + _WORD_BYTES * len(said))
@@ -95,13 +103,7 @@ class SharedStore:
             self._courier.ask(look)
 
     def prompt(
-        self,
-        run: Run,
-        event: PromptSent,
-        session: str | None,
-        matches: list[Match],
-        found: list[Evidence],
-        literals: Literals,
+        self, run: Run, event: PromptSent, session: str | None, matches: list[Match], found: list[Evidence]
     ) -> list[Evidence]:
         searched, run.text.searched = run.text.searched, None
         if searched is None:
@@ -113,16 +115,14 @@ class SharedStore:
             return found
         look.session, look.turns, look.size = session, turns, look.size + 40 * len(event.prompt.keys)
         self._file_again(searched)
-        return self._ask(look, searched, matches, found, literals)
+        return self._ask(run, look, searched, matches, found)
 
-    def output(
-        self, run: Run, event: OutputSent, matches: list[Match], found: list[Evidence], literals: Literals
-    ) -> list[Evidence]:
+    def output(self, run: Run, event: OutputSent, matches: list[Match], found: list[Evidence]) -> list[Evidence]:
         searched, run.text.searched = run.text.searched, None
         if searched is None or (look := self._look(run, event.executor or run.info.instance.name, None)) is None:
             return found
         look.relayed = event.relayed
-        return self._ask(look, searched, matches, found, literals)
+        return self._ask(run, look, searched, matches, found)
 
     @health.guarded
     def piece(self, run: Run, executor: str | None, text: str) -> None:
@@ -130,23 +130,20 @@ class SharedStore:
             if look := self._look(run, executor or run.info.instance.name, None):
                 look.account.streamed = (look.account.streamed + text)[-_STREAMED_CHARACTERS - len(text) :]
                 shown = [Shown(0, look.account.streamed, Piece(CALLER))]
-                self._ask(look, run.text.as_searched(shown, [], publish=False), [], [], None)
+                self._ask(run, look, run.text.as_searched(shown, [], publish=False), [], [])
 
     def _look(self, run: Run, executor: str, prompt: PromptSent | None) -> Look | None:
         account, tables = self._accounts.get(run), self._engine.inspector.index.tables
         return Look(account, time.time(), executor, prompt, tables, _ITEM_BYTES) if account else None
 
     def _ask(
-        self, look: Look, searched: Searched, matches: list[Match], found: list[Evidence], literals: Literals | None
+        self, run: Run, look: Look, searched: Searched, matches: list[Match], found: list[Evidence]
     ) -> list[Evidence]:
-        run = look.account.run
-        key = run.info.instance.name, run.info.instance.built
-        if (known := self._literals.get(key)) is None and literals:
-            known = self._literals[key] = tuple(islice(literals(), _MOST_LITERALS))
-        look.searched, look.literals, look.local = searched, known or (), matches
+        look.searched, look.local = searched, matches
         look.size += len(searched.said) + sum(_size(each.text) for each in searched.shown)
-        # Nothing that another process knows can excuse inherited state or a claim.
-        certain = run.carried.inherited or any(clue.span.origin.kind == "claim" for clue in searched.leaked)
+        # Nothing that another process knows can excuse inherited state, a claim, or a leak within one test.
+        claimed = any(clue.span.origin.kind == "claim" for clue in searched.leaked)
+        certain = run.carried.inherited or claimed or run.info.stamp.label
         if not (certain or self._courier.down):
             look.deferred, found = found, []
         if not self._courier.ask(look):
@@ -214,10 +211,10 @@ class SharedStore:
         return [look for look in account.looks if not (look.passed or look.waiter)] if account else []
 
     @health.guarded
-    def ended(self, run: Run) -> None:
+    def ended(self, run: Run, deliver: Callable[[], None]) -> None:
         with self._engine.lock:
             if account := self._accounts.pop(run, None):
-                outbox = run.verdict.outbox
+                outbox, account.deliver = run.verdict.outbox, deliver
                 record = next((each for each in outbox if isinstance(each, RunRecord)), None)
                 outbox[:] = [each for each in outbox if each is not record]
                 self._courier.hold(account, record)

@@ -15,14 +15,14 @@ from holdover.text import score, words
 from holdover.text.page import content
 from holdover.text.search import Searched
 
-_MOST_OWNERS = 4
+_MOST_OWNERS, _MOST_LINES = 4, 2_000
 
 
 class TextCheck:
     def __init__(self, look: Look, searched: Searched, context: Context) -> None:
         self._look, self._searched, self._context = look, searched, context
-        self._stamp = look.account.run.info.stamp
-        self._ledger = context.naming.ledger(self._stamp.task)
+        self._stamp = look.account.verdict.info.stamp
+        self._ledger = context.naming.of(self._stamp.task).ledger
         self._texts = list(self._read())
         self._seeds: dict[bytes, list[int]] = {}  # by the name of the entry that they lead to
         self._public: list[str] = []  # lines that another process knew to be
@@ -48,12 +48,13 @@ class TextCheck:
     def asking(self, *, at_once: bool) -> Asking:
         """The task's own history is set aside before the rest is looked up, unless all must be asked `at_once`."""
         context, texts, task = self._context, self._texts, self._stamp.task
-        if not at_once and any(text.shown.is_past for text in texts):
-            yield [self._ledger]
-            texts = self._without_own(texts)
+        if not at_once:  # every check takes this step, so that they end in the order of their prompts
+            has_past = any(text.shown.is_past for text in texts)
+            yield [self._ledger] if has_past else []
+            texts = self._without_own(texts) if has_past else texts
         if not texts and not self._searched.leaked:
             return
-        ledgers, recent = [self._ledger, *context.naming.claims(task)], context.naming.recent(task)
+        ledgers, recent = [self._ledger, *context.naming.of(task).claims], context.naming.of(task).recent
         yield [*ledgers, *recent, *(key for text in texts for key in self._keys(text))]
         texts = self._without_own(texts)
         hit = [text for text in texts if self._follow(text)]
@@ -63,12 +64,15 @@ class TextCheck:
         mine = {name[:KEY_BYTES]: entry.ids for name, entry in entries.items() if name[KEY_BYTES:] in ledgers}
         self._excuse_local(b"".join(mine.values()))
         searched = [text for text in texts if text.shown.is_past or text in hit]
-        fetched = Fetched(entries, self._seeds, mine, self._public, bool(self._look.own or mine))
+        for text in searched:  # an earlier prompt of this batch may have made some of its lines public
+            text.known |= context.public.among(map(hash, text.lines))
+        earlier = (entry.run != self._stamp.run for name, entry in entries.items() if name.endswith(self._ledger))
+        fetched = Fetched(entries, self._seeds, mine, self._public, bool(self._look.own) or any(earlier))
         public = scored(self._look, self._searched, searched, fetched, context) if entries and hit else None
         if self._searched.publish:
             self._publish(texts, public, searched)
 
-    def _wanted(self, ledgers: list[bytes], recent: list[bytes]) -> list[bytes]:
+    def _wanted(self, ledgers: list[bytes], recent: tuple[bytes, ...]) -> list[bytes]:
         """The entries that the seeds lead to, and those of the task and its owner that may explain them."""
         answers, names = self._context.answers, list(self._seeds)
         if self._searched.leaked or any(name[KEY_BYTES:] not in ledgers for name in names):
@@ -134,4 +138,5 @@ class TextCheck:
             if text.shown.matched:  # this process knows more of its own texts than a sample tells
                 with self._context.engine.lock:
                     keys = look.tables.public.among(keys)
-            look.public += [line for line in text.lines if hash(line) in keys]
+            look.public += [line for line in text.lines if hash(line) in keys][:_MOST_LINES]
+            self._context.public.add(list(keys))

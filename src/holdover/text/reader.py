@@ -12,7 +12,7 @@ from holdover.prompts import Piece, Prompt, Reply
 from holdover.text import words
 from holdover.text.origins import BLANK, Origin
 from holdover.text.own import Own
-from holdover.text.page import CALLER, Shown, content
+from holdover.text.page import CALLER, Shown, content, sentences
 from holdover.text.rarity import COUNTED_WORDS
 from holdover.text.score import Clue, Match
 from holdover.text.search import Literals, Search, Searched
@@ -123,7 +123,11 @@ class Reader:
         *,
         publish: bool = True,
     ) -> list[Match]:
-        search = Search(self._tables, self._own, shown, held)
+        left = shown if held or not self._tables.leaves_past else self._not_left_to_store(shown)
+        if not left:
+            self.searched = self.as_searched(shown, [], publish=publish)
+            return []
+        search = Search(self._tables, self._own, left, held)
         found = search.matches(literals, nearby)
         if publish:
             search.page.publish(search.striking)
@@ -135,6 +139,13 @@ class Reader:
             if len(self._own.leaked) < _MOST_LEAKED_SEEDS:
                 self._own.leaked.update(map(hash, words.seeds(clue.words)))
         return found
+
+    def _not_left_to_store(self, shown: list[Shown]) -> list[Shown]:
+        """Most of a history that this process has not seen is the task's own, which the store can tell at a glance."""
+        known = self._tables.said.whole
+        if self._stamp.task.enforced or sentences([each.text for each in shown if hash(each.text) in known]):
+            return shown
+        return [each for each in shown if not each.is_past]
 
     def as_searched(self, shown: list[Shown], leaked: list[Clue], *, publish: bool) -> Searched:
         return Searched(shown, leaked, self._own, self._own.said(self._tables.claimed_for(self._stamp.task)), publish)

@@ -29,6 +29,7 @@ class Tables:
         # A document is often searched in state and then in a prompt. It is dropped at any filing or run's end.
         self.latest: tuple[str, Scan, list[Span]] | None = None
         self._ledgers: Recent[tuple[str | None, ...], Ledger] = Recent(LEDGER_BYTES)
+        self.leaves_past = False  # a shared store is answering, and will search histories
 
     def allowance(self) -> words.Allowance:
         return words.Allowance(unlimited=self.unlimited)
