@@ -75,16 +75,36 @@ services:
     depends_on: [prometheus, tempo]
     restart: unless-stopped
 
-  demo:
+  valkey:
+    image: valkey/valkey:9.0.3
+    command: [valkey-server, --save, "", --maxmemory, 256mb, --maxmemory-policy, volatile-ttl]
+    restart: unless-stopped
+
+  demo: &demo
     build:
       context: .
       dockerfile: deploy/demo/Dockerfile
-    environment:
+    environment: &exporting
       OTEL_SERVICE_NAME: holdover-demo
       OTEL_EXPORTER_OTLP_ENDPOINT: http://collector:4317
       OTEL_METRIC_EXPORT_INTERVAL: "10000"
     init: true
     depends_on: [collector]
+
+  # Two workers, each for one tenant. Neither could see their leak without the store.
+  demo-east: &worker
+    <<: *demo
+    command: [opentelemetry-instrument, python, handover.py, east]
+    environment:
+      <<: *exporting
+      HOLDOVER_STORE: redis://valkey:6379/0
+      HOLDOVER_KEY: a key for the demo, and for nothing else
+      REDIS_URL: redis://valkey:6379/1
+    depends_on: [collector, valkey]
+
+  demo-west:
+    <<: *worker
+    command: [opentelemetry-instrument, python, handover.py, west]
 
 volumes:
   alertmanager:
