@@ -179,3 +179,16 @@ async def test_the_end_of_a_very_long_text_is_counted_as_unchecked(watch):
 
     assert watch.findings == []
     assert watch.metric("unchecked", reason="long-text") == 1
+
+
+@pytest.mark.parametrize("shown", [True, False])
+async def test_the_values_of_a_structured_reply_are_known_without_its_keys(watch, shown):
+    facts = [("Ottoline Brask", "is treated for", "a weak heart"), ("Ottoline Brask", "owes money to", "her landlord")]
+    edges = json.dumps([dict(zip(("source", "relation", "target"), fact, strict=True)) for fact in facts])
+    with holdover.scope(tenant="north"):
+        await Agent(client=OfflineModel(lambda prompt: edges)).run(FIRST)
+    known = facts if shown else [("The shop", "is closed on", "Mondays"), ("A refund", "owes money to", "the buyer")]
+    with holdover.scope(tenant="south"):
+        await ask(SECOND, instructions="Known:\n" + "\n".join(map(" -- ".join, known)))
+
+    assert watch.kinds == ({"prompt-leak"} if shown else set())

@@ -1,7 +1,8 @@
 """The text that goes into and out of one run."""
 
+import re
 from array import array
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import compress, count, filterfalse
 from struct import pack
 
@@ -20,6 +21,8 @@ from holdover.text.stream import Stream, openings
 from holdover.text.tables import Tables
 
 _OUTPUT = Piece(CALLER)
+_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"?(\s*:)?')
+_MOST_STRUCTURED = 8_000  # characters
 _MANY_MESSAGES, _MOST_LEAKED_SEEDS, _QUOTED_WORDS = 64, 20_000, 500
 
 
@@ -160,7 +163,7 @@ class Reader:
     def replied(self, reply: Reply, prompt: Prompt | None, speaker: str, *, public: bool = False) -> None:
         """Takes a model's reply, but for its quotations: a document stays public, an input or a leak its owner's."""
         tables, own, allowance = self._tables, self._own, self._tables.allowance()
-        for text, piece in zip(reply.texts, reply.pieces, strict=True):
+        for text, piece in _with_values(reply):
             key = hash(text)
             if piece.call_id:
                 own.add(hash(piece.call_id))
@@ -228,6 +231,16 @@ class Reader:
         if not self._nested:
             self._tables.keep(self._own.ledger, self._name)
         self._stream, self._documents, self._tables.latest = None, (set(), []), None
+
+
+def _with_values(reply: Reply) -> Iterator[tuple[str, Piece]]:
+    """A structured reply counts a second time without its keys, as a program that stores its values shows them."""
+    for text, piece in zip(reply.texts, reply.pieces, strict=True):
+        yield text, piece
+        if piece.form == "text" and text.startswith(("{", "[", "```json")):
+            values = [value for value, colon in _JSON_STRING.findall(text, 0, _MOST_STRUCTURED) if not colon]
+            if len(values) > 1:
+                yield "\n".join(values), piece
 
 
 def _blank(ids: "array[int]", seeds: list[int], quoted: set[int]) -> None:
