@@ -1,6 +1,6 @@
 """Measures the shared store on examples/redis_workers.py, with four workers and real servers on loopback.
 
-usage: python benchmarks/store.py [--dialogue FILE] [recall] [cost] [restart]
+usage: python benchmarks/store.py [--dialogue FILE] [recall] [cost] [restart] [size]
 
 FILE is JSON, perhaps gzipped: {"conversations": [[[question, reply], ...], ...]}. Without it, the words are made up.
 """
@@ -31,10 +31,11 @@ import redis_workers
 import uvicorn
 from agent_framework import Message
 from support.stores import Redis
+from support.texts import filler
 
 from holdover import privacy, runtime
 from holdover.contract.model import Settings
-from holdover.records import Finding, RunRecord
+from holdover.records import KINDS, Finding, RunRecord
 
 TENANTS, AT_ONCE, WARM_UP, CLIENTS = 50, 20, 100, 4
 REQUESTS, BATCH = 5_000, 250
@@ -58,7 +59,7 @@ def serve(listener, settings, replies):
         if isinstance(record, RunRecord):
             tally[record.start] += 1
         elif isinstance(record, Finding) and record.severity != "note":
-            tally["findings"] += 1
+            tally[record.kind] += 1
             leaked.add(record.inherited.conversation)
 
     logging.getLogger("holdover").addHandler(logging.NullHandler())
@@ -194,7 +195,8 @@ def cost(conversations):
 
     base, local, total = (1e6 * tally["cpu"] / count for tally in (bare, alone, shared))
     print(f"{count} requests to the cured service, {rate:.0f} a second")
-    print(f"  false alarms: {alone['findings']} without the store, {shared['findings']} with it")
+    for name, tally in (("without", alone), ("with", shared)):
+        print(f"  false alarms {name} the store:", {kind: tally[kind] for kind in KINDS if tally[kind]} or "none")
     print(f"  unchecked with the store: {shared['unchecked']}; failed: {services[2].failed}")
     print(
         f"  CPU for each: {base:.0f} us; holdover adds {local - base:.0f} us, and {total - base:.0f} us with the store"
@@ -225,8 +227,20 @@ def restart(conversations):
     print(f"  recall in the last quarter: {found(requests[-len(requests) // 4 :], leaked)}")
 
 
+def size(_):
+    """Each run has a question of new words, and a reply of one word."""
+    for words in (10, 200, 2_000):
+        with Service([], 1, stored=True) as service:
+            used = []
+            for first in (0, 200):
+                service.send([(number, filler(words), None) for number in range(first, first + 200)])
+                service.results()
+                used.append(service.store.client.info("memory")["used_memory"])
+        print(f"a new conversation with a message of {words} words keeps {(used[1] - used[0]) / 200:.0f} bytes")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recall, cost, restart)}
+    parts = {part.__name__: part for part in (recall, cost, restart, size)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=parts)
     parser.add_argument("--dialogue", type=Path)

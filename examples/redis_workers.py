@@ -74,6 +74,7 @@ def drive(url):
                     answer = client.post(f"/chats/{chat}", json={"text": text}, headers={"tenant": tenant}).json()
                     print(f"{tenant}: worker {worker} sent the model {answer['messages']} message(s)")
                     break
+            time.sleep(0.2)  # the others may still be starting
 
 
 if __name__ == "__main__":
