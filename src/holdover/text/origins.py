@@ -20,7 +20,7 @@ SHARE = 8  # one task fills at most an eighth of a shelf
 _DENSE_WORDS, _STEP = 12, 5  # past its first words a text is sampled: any eight words in a row hold a seed
 _LENGTHS, _PERCENT = (64, 1_000), (62, 20, 18)  # texts of up to so many words have so much of a shelf
 _LONG_SCAN = 2_000  # words, above which every second seed is looked up
-_MOST_HITS = 500  # that are followed in a long scan
+_MOST_HITS = 1_000  # lone ones that are followed in a long scan
 _ORIGIN_BYTES, _SEED_BYTES = 900, 110  # with their share of the tables
 
 
@@ -169,19 +169,27 @@ class Shelf:
         """Each seed that is on the shelf, grown to as many words as its origin has in common with the scan."""
         words, keys, step = scan.words, scan.keys, scan.step
         if self._by_seed and (hits := list(compress(count(), map(self._by_seed.__contains__, keys)))):
-            if len(hits) > _MOST_HITS and step > 1:  # mostly stock phrases, so those with the longest words go first
-                hits = list({keys[at]: at for at in reversed(hits)}.values())
-                hits.sort(key=lambda at: len(b"".join(words[at * step : at * step + SEED])))
-                hits = sorted(hits[-_MOST_HITS:])
-            yield from _spans([(at * step, self._by_seed[keys[at]]) for at in hits], words, SEED)
+            found = {at * step: self._by_seed[keys[at]] for at in hits}
+            yield from _spans(_likeliest(found, scan) if step > 1 else found, words, SEED)
         if self._by_word:
             places = compress(count(), map(self._by_word.__contains__, map(hash, words)))
-            yield from _spans([(at, self._by_word[hash(words[at])]) for at in places], words, 1)
+            yield from _spans({at: self._by_word[hash(words[at])] for at in places}, words, 1)
 
 
-def _spans(hits: list[tuple[int, Origin]], words: list[bytes], width: int) -> Iterator[Span]:
+def _likeliest(hits: dict[int, Origin], scan: Scan) -> dict[int, Origin]:
+    """Of too many hits, most are stock phrases. Those that go on come first, then those with the longest words."""
+    if len(hits) <= _MOST_HITS:
+        return hits
+    words, step = scan.words, scan.step
+    going_on = [at for at, origin in hits.items() if hits.get(at + step) is origin]
+    first_of_each = {scan.keys[at // step]: at for at in reversed(hits)}.values()
+    longest = sorted(first_of_each, key=lambda at: len(b"".join(words[at : at + SEED])))[-_MOST_HITS:]
+    return {at: hits[at] for at in sorted({*going_on, *longest})}
+
+
+def _spans(hits: dict[int, Origin], words: list[bytes], width: int) -> Iterator[Span]:
     reached: dict[Origin, int] = {}
-    for at, origin in hits:
+    for at, origin in hits.items():
         if at >= reached.get(origin, 0) and (span := _grown(origin, words, at, width)):
             reached[origin] = span.end - width + 1
             yield span

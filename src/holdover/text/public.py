@@ -9,7 +9,7 @@ from holdover.text.words import Allowance, split
 
 LINES = 19_000  # in each generation; just under a size at which a set grows
 _MOST_AT_ONCE = 2_000  # so that one document cannot push out all the others
-_DOCUMENT_SEEDS = 30_000
+_DOCUMENT_SEEDS = 20_000
 _OFTEN = 0.25  # no memory matches every time: much of what it shows is small talk
 _RECENT_LINES, _WEIGHT, _LEAST_PRIOR, _MOST_PRIOR = 2_000, 1.5, -15.0, 3.0
 

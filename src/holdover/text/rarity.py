@@ -8,7 +8,7 @@ from struct import pack
 from holdover.text.words import UNSPACED
 
 COUNTED_WORDS = 64  # of one text, so that a long one neither costs much nor outweighs the rest
-GRAMS = 43_000  # in each of two generations; just under a size at which a dict doubles
+GRAMS = 21_000  # in each of two generations; just under a size at which a dict doubles
 # How many sightings it takes for the traffic to count as much as the guess before it.
 _TRUST_IN_SPELLING, _TRUST_IN_SHORTER_CONTEXT = 2_000, 4
 _NOVELTY = 0.25  # however well known some words are, something new may follow them

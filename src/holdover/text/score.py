@@ -17,7 +17,6 @@ REPLY = 0.5  # models repeat themselves
 PART = 0.6  # for a small part of a text, rising to 1 for all of it
 LOOSE_END = 7.0  # for each end at which the owner's text goes on and the match does not
 RUNS_ON = 5.0  # for each end at which the match is in the middle of a sentence
-FURTHER_TEXT = 1.0  # for each text of one owner's after the first
 ECHOED = 0.25  # the source showed it to its owner as soon as it was said, so it may have had it all along
 DOUBT = 0.025  # for each bit of its prior, a source of documents also takes this share off a match
 TRUSTED = -4.0  # the prior of a source that has shown itself to be no memory
@@ -138,7 +137,7 @@ def matches(found: Sequence[Clue]) -> list[tuple[Match, list[Clue]]]:
         best = theirs[0]
         each_once = {clue.span.origin.ids: clue for clue in reversed(theirs)}
         texts = {None if clue.span.loose_ends else ids: clue for ids, clue in each_once.items()}
-        further = sum(max(clue.bits - FURTHER_TEXT, 0) for clue in texts.values() if clue is not best)
+        further = sum(clue.bits for clue in texts.values() if clue is not best)
         if (score := best.bits + best.prior + further) >= THRESHOLD:
             characters = sum(len(b" ".join(compress(clue.words, clue.counted)).decode()) for clue in theirs)
             origins = frozenset(clue.span.origin.key for clue in theirs)

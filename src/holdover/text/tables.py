@@ -12,7 +12,7 @@ from holdover.text.rarity import COUNTED_WORDS, Rarity
 from holdover.text.recent import Recent
 from holdover.text.score import is_telling
 
-SAID_BYTES, CLAIMED_BYTES, LEDGER_BYTES = 18 << 20, 3 << 20, 3 << 20
+SAID_BYTES, CLAIMED_BYTES, LEDGER_BYTES = 11 << 20, 2 << 20, 2 << 20
 _TELLING_MESSAGE, _TELLING_CLAIM = 14, 20  # bits; a record has many short fields that say nothing
 _LEDGER_BYTES, _MOST_OTHERS, _MOST_STOCK_PHRASES = 600, 4, 16
 _WORTH_KEEPING = 2_000  # characters

@@ -11,7 +11,7 @@ from holdover.owners import Stamp
 from holdover.state.nodes import Node
 from holdover.trackers.views import View
 
-_MOST_CHECKPOINTS = 5_000
+_MOST_CHECKPOINTS = 2_000
 _MOST_FIELDS = 64  # kept for each, to tell a value that was changed and put back from one that was not
 
 

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from holdover.owners import Stamp
 
-_MOST_VALUES = 10_000
+_MOST_VALUES = 5_000
 _MOST_FROM_ONE_RUN = 64
 _MOST_OWNERS = 4
 _LONGEST = 8_192

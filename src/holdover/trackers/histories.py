@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 from holdover.owners import Stamp
 from holdover.prompts import Prompt, Reply
 
-_MOST_SESSIONS = 4_000
+_MOST_SESSIONS = 1_000
 _MOST_OWNERS = 64  # of one id, as when each tenant numbers its chats from one
 TURNS = 4
 _MOST_PIECES = 200

@@ -16,7 +16,7 @@ from holdover.records import Graph, Outcome
 from holdover.state.nodes import Node
 
 _MOST_REQUESTS = 1_000
-_MOST_SESSIONS = 20_000
+_MOST_SESSIONS = 5_000
 _SEVERAL = "several"
 _MANY_RUNS = 100
 _NAMELESS = f"""none of the first {_MANY_RUNS} runs named a tenant or a user, so findings cannot say whose data went\

@@ -14,8 +14,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 MOST_TEXTS = 128  # of one task
-MOST_ENTRIES = 32_000  # of all tasks, at about 110 bytes each
-MOST_SERVICE_IDS = 2_000
+MOST_ENTRIES = 16_000  # of all tasks, at about 110 bytes each
+MOST_SERVICE_IDS = 1_000
 _ENTRIES_FOR_A_TASK = 8  # what an empty one weighs
 _MOST_SPEAKERS = 4
 _MOST_HELD = 16  # the latest texts of a service-side conversation

@@ -8,7 +8,7 @@ from msgspec import Struct
 from holdover.owners import Stamp, Task
 from holdover.prompts import Prompt, Reply, estimated_tokens
 
-MOST_IDS = 20_000
+MOST_IDS = 4_000
 RESPONSE = "resp_"
 _MOST_OWNERS = 8
 _MOST_SPEAKERS = 64
