@@ -238,7 +238,8 @@ class Engine:
             views, witnessed = [run.views.by_root[id(root)] for root in event.roots], True
             for view in views:
                 if run.info.instance.form != "agent" and run.views.is_stale(view):  # an agent has only just started
-                    self.check(run, view, run.views.look(view, Round(self.tables)))
+                    now = Round(self.tables, contended=any(history.is_busy for history in view.histories))
+                    self.check(run, view, run.views.look(view, now))
                 witnessed = witnessed and view.pauses == run.views.pauses
             first, activity = views[0], Activity(run.author, event.executor, witnessed)
             histories = first.histories if len(views) == 1 else [each for view in views for each in view.histories]

@@ -20,9 +20,7 @@ from holdover.trackers.checkpoints import Saved
 from holdover.trackers.instances import RunInfo
 from holdover.trackers.said import Said
 from holdover.trackers.views import View, Views
-from holdover.trackers.writes import Activity, History
-
-_CALM_LOOKS = 200
+from holdover.trackers.writes import CALM_LOOKS, Activity, History
 
 
 class Start(Struct, frozen=True):
@@ -135,6 +133,6 @@ class Step(Struct, eq=False):
         if self.looks_left > 0:
             for history in self.histories:
                 shared = len(history.under_way) > 1 or history.last is not self.run.author
-                if shared and history.mixed and (history.calm < _CALM_LOOKS or self.run.verdict.blocks):
+                if shared and history.mixed and (history.calm < CALM_LOOKS or self.run.verdict.blocks):
                     return True
         return False

@@ -17,6 +17,7 @@ from holdover.state.snapshots import Change, Look, Place
 from holdover.trackers.authors import Author, Inspector
 
 _MOST_AUTHORS = 8
+CALM_LOOKS = 200
 
 
 class Write(Struct, eq=False):
@@ -55,6 +56,11 @@ class History(Struct, eq=False):
     under_way: dict[Activity, None] = {}
     changed: int = 0  # the order of its latest change
     calm: int = 0  # how many looks between a handler's suspensions have found nothing to report
+
+    @property
+    def is_busy(self) -> bool:
+        """A handler is at it, tasks share it, and looks have not yet shown that they leave each other alone."""
+        return bool(self.under_way) and self.mixed and self.calm < CALM_LOOKS
 
 
 class Written(Struct):
