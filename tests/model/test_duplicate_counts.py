@@ -158,3 +158,12 @@ def test_the_tables_are_bounded(tasks, turns):
         tracemalloc.stop()
 
     assert 0 < size < (2**20 if tasks == 1 else 4.5 * 2**20)
+
+
+def test_one_exchange_that_another_process_served_again_later_is_silent():
+    said, other = after_one_turn(), ["Is there parking?", "There are two spaces behind the building."]
+    said.received(other[:1])
+    answer(said, prompt_of([FIRST, ANSWER, other[0]]), other[1])
+
+    assert check(prompt_of([FIRST, ANSWER, *other, FIRST, ANSWER, "why?"]), said) is None
+    assert check(prompt_of([FIRST, ANSWER, *other, FIRST, ANSWER, *other, "why?"]), said) is not None

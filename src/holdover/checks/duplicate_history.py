@@ -149,8 +149,12 @@ class _Copies:
         return INPUT if inserted else None
 
     def _is_enough(self, key: int, after: int, repeat: _Repeat) -> bool:
-        """Another process may have served "thanks" and "You're welcome" once more."""
-        return repeat.code != "stored" or len(self._texts[key]) + len(self._texts[after]) >= _LONG_EXCHANGE
+        """Another process may have served one exchange once more: a short one at any time, or any a while later."""
+        if repeat.code != "stored":
+            return True
+        first, *_, last = self._places[key]
+        asked_again = len(self._places) == 2 and not {key, after}.issuperset(self._keys[first:last])
+        return not asked_again and len(self._texts[key]) + len(self._texts[after]) >= _LONG_EXCHANGE
 
     def _stands_alone(self, key: int, repeat: _Repeat) -> bool:
         """Whether its copies are enough, with no other text repeated along with it."""
