@@ -10,6 +10,7 @@ TOOLS = [
     "pytest-timeout",
     "pytest-xdist",
     "hypothesis",
+    "jsonschema",
     "numpy",
     "fastapi",
     "httpx",

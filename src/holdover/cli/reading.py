@@ -29,7 +29,8 @@ journal_arguments = click.argument(
 def progress_bar() -> Iterator[ShowProgress]:
     """It takes the bytes read and their total, and shows only on a terminal, for a long read."""
     columns = ("reading", BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+    console = Console(stderr=True, quiet=not sys.stderr.isatty())
+    with Progress(*columns, console=console, transient=True, disable=console.quiet) as progress:
         task = progress.add_task("", visible=False)
         yield lambda done, total: progress.update(task, completed=done, total=total, visible=total >= _LONG_READ_BYTES)
 
