@@ -35,7 +35,7 @@ HOSTS = [
     *(f"agent-framework-{name}" for name in ("a2a", "ag-ui", "devui", "durabletask", "hosting", "orchestrations")),
     *(f"agent-framework-{name}" for name in ("claude", "copilotstudio", "github-copilot", "redis")),
     # Later releases move the servers to packages that need an unreleased azure-ai-agentserver-core.
-    "agent-framework-foundry-hosting<1.0.0rc1",
+    "agent-framework-foundry-hosting>=1.0.0b261112,<1.0.0rc1",
     "ipython",
 ]
 
