@@ -133,7 +133,7 @@ def _add(fields: dict[Hashable, Any], more: dict[Hashable, Any], *, join: bool =
 
 
 def _from_dict(obj: object, name: str, default: object) -> object:
-    return object.__getattribute__(obj, "__dict__").get(name, default)
+    return classes.fields_of(obj).get(name, default)
 
 
 def _with_subclass(added: shapes.Fields, read: shapes.Fields, obj: object) -> dict[Hashable, Any]:

@@ -98,6 +98,11 @@ def object_shape(cls: type, form: int, *, hiding: Collection[type], keeping: Col
     return Shape(form, read, program=True, weak=has_weak_references(cls), plain_object=not hiding)
 
 
+def subclass_fields(cls: type) -> Fields | None:
+    """Reads what the program's subclass adds to a library's class. None if it is the library's own."""
+    return program_fields(cls, [base for base in code.class_mro(cls) if not is_own(base)]) if is_own(cls) else None
+
+
 def program_fields(cls: type, hiding: Collection[type], keeping: Collection[str] = ()) -> Fields:
     """Reads every field but those that the `hiding` base classes set for their own use."""
     hidden = {"__pydantic_fields_set__", "__orig_class__", "__weakref__"}

@@ -4,18 +4,17 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from holdover.state import code
-from holdover.state.classes import fields_of, has_weak_references, is_own, program_fields, qualified_bases
+from holdover.state.classes import fields_of, has_weak_references, qualified_bases, subclass_fields
 from holdover.state.shapes import Form, Shape
 
 Sent = dict[Hashable, object]
 
 
 def shape_for(cls: type) -> Shape | None:
-    bases = qualified_bases(cls)
-    sent = next((_READERS[name] for name in bases if name in _READERS), None)
+    sent = next((_READERS[name] for name in qualified_bases(cls) if name in _READERS), None)
     if sent is None:
         return None
-    added = program_fields(cls, [base for base in bases.values() if not is_own(base)]) if is_own(cls) else None
+    added = subclass_fields(cls)
     code.learn(("headers", "params", "cookies"))
 
     def read(client: object) -> Sent:

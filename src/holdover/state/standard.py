@@ -23,6 +23,7 @@ from holdover.state.classes import (
     is_own,
     program_fields,
     qualified_bases,
+    subclass_fields,
 )
 from holdover.state.shapes import BUFFER_CHUNK, CHUNK, RESOURCE, WHOLE, Form, Shape
 
@@ -80,7 +81,7 @@ def shape_for(cls: type) -> Shape | None:
 
 def wrapper(cls: type, read: Callable[[Any], object]) -> Shape:
     """An object that is the data it wraps, and whatever attributes the program's subclass adds."""
-    added = program_fields(cls, [base for base in code.class_mro(cls) if not is_own(base)]) if is_own(cls) else None
+    added = subclass_fields(cls)
 
     def fields(obj: object) -> dict[Hashable, object]:
         return {WHOLE: read(obj), **added(obj)} if added else {WHOLE: read(obj)}
