@@ -116,3 +116,18 @@ async def test_a_run_that_is_cancelled_while_it_waits_is_recorded(worker, server
         await asyncio.wait_for(ask("south", notes=SECRET), 0.05)
     server.process.send_signal(signal.SIGCONT)
     assert [run.outcome for run in watch.runs] == ["cancelled"]
+
+
+async def test_a_caller_who_leaves_while_the_run_waits_does_not_make_it_unchecked(worker, server):
+    watch = worker(PATIENT)
+    await ask("north", notes=OTHER)
+    watch.runtime.settle()
+    server.process.send_signal(signal.SIGSTOP)
+    waiting = asyncio.create_task(ask("south", notes=SECRET))
+    for _ in range(200):
+        await asyncio.sleep(0)
+    waiting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await waiting
+    server.process.send_signal(signal.SIGCONT)
+    assert [(run.outcome, run.start) for run in watch.runs] == [("completed", "clean"), ("cancelled", "clean")]

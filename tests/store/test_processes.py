@@ -2,11 +2,16 @@
 
 import json
 import os
+import signal
+import socket
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import httpx
 import pytest
+from support.otlp import Receiver
 from support.stores import KEY, ask, free_port
 from support.texts import SECRET
 
@@ -15,6 +20,7 @@ from holdover import health, privacy, runtime
 from holdover.contract.model import Settings
 
 ROOT = Path(__file__).parents[2]
+PYTHONPATH = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "examples")])
 START = "import asyncio, multiprocessing, sys, holdover\nfrom support.stores import ask\n"
 SAY, SHOW = f"asyncio.run(ask('north', {SECRET!r}))", f"asyncio.run(ask('south', notes=' '.join({SECRET.split()})))"
 
@@ -24,7 +30,7 @@ def python(server, tmp_path):
     def run(code, *command, **variables):
         (tmp_path / "app.py").write_text(code)
         variables = {"HOLDOVER_STORE": server.url, "HOLDOVER_KEY": KEY, "HOLDOVER_JOURNAL": "j.jsonl"} | variables
-        variables["PYTHONPATH"] = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "examples")])
+        variables["PYTHONPATH"] = PYTHONPATH
         arguments = [sys.executable, *command, "app.py"]
         return subprocess.run(arguments, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True)
 
@@ -46,6 +52,35 @@ asyncio.run(ask("east"))
     records = python.records()
     assert [each["start"] for each in records if each["type"] == "run"] == ["clean"] * 4
     assert [each["kind"] for each in records if each["type"] == "finding"] == ["prompt-leak"]
+
+
+SERVICE = """from fastapi import FastAPI
+from support.stores import ask
+app = FastAPI()
+@app.post("/")
+async def answer(body: dict):
+    await ask("south", notes=body["notes"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("uvicorn --fd {}", -signal.SIGTERM), ("gunicorn -k uvicorn.workers.UvicornWorker --bind fd://{}", 0)],
+    ids=["uvicorn", "gunicorn"],
+)
+def test_a_worker_that_is_stopped_finishes_its_checks_and_exports_them(python, server, tmp_path, command, status):
+    python(f"{START}holdover.instrument()\n{SAY}")
+    (tmp_path / "service.py").write_text(SERVICE)
+    variables = {"HOLDOVER_STORE": server.url, "HOLDOVER_KEY": KEY, "HOLDOVER_JOURNAL": "j.jsonl"}
+    variables |= {"PYTHONPATH": PYTHONPATH, "HOME": str(tmp_path)}
+    with closing(Receiver()) as receiver, socket.create_server(("127.0.0.1", 0)) as listener:
+        arguments = ("opentelemetry-instrument", *command.format(listener.fileno()).split(), "service:app")
+        with receiver.start(*arguments, pass_fds=[listener.fileno()], cwd=tmp_path, **variables) as process:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            httpx.post(url, json={"notes": SECRET}, timeout=60, trust_env=False).raise_for_status()
+    assert process.returncode == status
+    assert [each.get("kind") or each["start"] for each in python.records()] == ["clean", "prompt-leak", "clean"]
+    assert receiver.counts("findings") == [1]
 
 
 def test_a_gate_waits_for_its_checks_and_another_key_is_not_called_clean(python):

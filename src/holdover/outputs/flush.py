@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from holdover import exits
+
 _SETTLE_SECONDS = 0.05  # for the run's span to end
 _PAUSE_SECONDS = 5.0
 _TIMEOUT_MILLISECONDS = 2_000
@@ -32,9 +34,11 @@ class Flusher:
             # A forked multiprocessing child skips atexit, and with it the providers' last export.
             if (multiprocessing := sys.modules.get("multiprocessing")) and multiprocessing.parent_process():
                 sys.modules["multiprocessing.util"].Finalize(None, self._flush_before_exit, exitpriority=0)
+        exits.before_worker_dies(self._flush_before_exit)
         self._wanted.set()
 
     def close(self) -> None:
+        exits.forget(self._flush_before_exit)
         self._closed = True
         self._wanted.set()
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Generator, Iterable
 
-from holdover.contract.model import Settings
 from holdover.engine.core import Engine
 from holdover.owners import Task
 from holdover.store.entries import Entry, opened
@@ -19,7 +18,8 @@ Asking = Generator[Iterable[bytes], None, None]
 
 
 class Context:
-    def __init__(self, engine: Engine, settings: Settings) -> None:
+    def __init__(self, engine: Engine) -> None:
+        settings = engine.settings
         self.engine, self.server, self.naming = engine, Server(settings), Naming(plain=settings.plain_scope)
         self.answers: dict[bytes, bytes] = {}  # of the current batch; empty for a key that does not exist
         self.public = Lines()  # those that the store knows to be

@@ -29,7 +29,7 @@ class Courier:
     """The engine's lock guards the queue. Whoever adds to it must hold that."""
 
     def __init__(self, engine: Engine, *, usable: bool) -> None:
-        self._engine, self._context, self._usable = engine, Context(engine, engine.settings), usable
+        self._engine, self._context, self._usable = engine, Context(engine), usable
         self.down = not usable  # so that no run waits
         self.losses = 0  # how often something went unsaid or unchecked
         self._facts: list[tuple[Fact, int]] = []
@@ -39,6 +39,7 @@ class Courier:
         self._settling: list[threading.Event] = []
         self._work, self._hurry = threading.Event(), threading.Event()
         self._thread: threading.Thread | None = None
+        self._busy = False  # it has taken up looks or runs, and their records may not be out yet
         self._stuck = False  # it was waited for in vain, and has not come back since
         self._tried, self._closed = -_RETRY_SECONDS, False
 
@@ -80,26 +81,42 @@ class Courier:
         else:
             results.release(self._engine, account, record, checked=False)
 
+    def linger(self) -> None:
+        """Gives the queue its usual time, which other processes need to say their part."""
+        deadline = time.monotonic() + _RIPE + _SECOND_LOOK_SECONDS + 2 * _TICK
+        while self._has_queue and not self.down and time.monotonic() < deadline:
+            time.sleep(_TICK / 10)
+
     def settle(self, seconds: float) -> None:
         """Waits for all that is queued. What is left after that is unchecked."""
         done = threading.Event()
         with self._engine.lock:
-            if threading.current_thread() is self._thread or not (self._bytes or self._looks or self._ended):
+            if threading.current_thread() is self._thread or not (self._busy or self._has_queue):
                 return
             self._settling.append(done)
             self.wake(hurry=True)
         if self._thread is None or not done.wait(0 if self._stuck else seconds):
-            with self._engine.lock:
-                self._stuck = True
-                self.losses += 1
-                self._bytes -= sum(size for _, size in self._facts)
-                self._facts = []
-            self._finish(list(self._looks), answered=False, batch=self._batch + 1)
+            self._stuck = True
+            self._give_up()
 
     def close(self) -> None:
-        self._closed = True
-        self._work.set()
-        self._hurry.set()
+        with self._engine.lock:
+            self._closed = True
+            self._work.set()
+            self._hurry.set()
+        if self._has_queue:  # a callback on the thread has stopped holdover, so nobody could wait
+            self._give_up()
+
+    @property
+    def _has_queue(self) -> bool:
+        return bool(self._bytes or self._looks or self._ended)
+
+    def _give_up(self) -> None:
+        with self._engine.lock:
+            self.losses += 1
+            self._bytes -= sum(size for _, size in self._facts)
+            self._facts, looks = [], list(self._looks)
+        self._finish(looks, answered=False, batch=self._batch + 1)
 
     def _serve(self) -> None:
         with suppress_instrumentation():  # or the program's traces would be full of these commands
@@ -117,6 +134,7 @@ class Courier:
             self._hurry.clear()
             facts, self._facts, settling, self._settling = self._facts, [], self._settling, []
             batch = self._batch = self._batch + 1
+            self._busy = bool(self._looks or self._ended)
             by = inf if settling or self.down else time.monotonic()
             awaited = [look for look in self._looks if look.waiter]
             due = [look for look in self._looks if not look.waiter and look.due <= by]
@@ -131,7 +149,7 @@ class Courier:
         finally:
             with self._engine.lock:
                 self._bytes -= sum(size for _, size in facts)
-                self._stuck = False
+                self._busy = self._stuck = False
                 retries = self.down and self._usable
                 if not (self._facts or self._looks or self._ended or self._settling or self._closed or retries):
                     self._work.clear()
@@ -211,7 +229,12 @@ class Courier:
                 results.release(engine, account, record, checked=account.losses == self.losses)
                 due[account] = due.pop(account, None)  # records go out in the order in which their runs ended
         for account in due:
-            account.deliver()
+            try:
+                account.deliver()
+            except BaseException as error:  # such as SystemExit, which would end the thread in silence
+                if threading.current_thread() is not self._thread:
+                    raise
+                health.failed("callback", f"a callback raised {health.describe(error)}")
 
 
 def _put_off(look: Look) -> bool:

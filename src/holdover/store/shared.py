@@ -9,7 +9,7 @@ from itertools import islice
 from cachetools import TTLCache
 from msgspec.structs import replace
 
-from holdover import health
+from holdover import exits, health
 from holdover.checks.evidence import Evidence
 from holdover.engine.core import Engine
 from holdover.engine.runs import Run
@@ -65,11 +65,18 @@ class SharedStore:
     def settle(self) -> None:
         self._courier.settle(_SETTLE_SECONDS)
 
+    def _settle_among_workers(self) -> None:
+        self._courier.linger()  # workers are stopped together, and the others have queues too
+        self.settle()
+
     def close(self) -> None:
+        exits.forget(self._settle_among_workers)
         self._courier.close()
 
     def started(self, run: Run, deliver: Callable[[], None], *, names_service_id: bool) -> None:
-        handed_in = names_service_id or (run.parent in self._accounts and self._accounts[run.parent].names_service_id)
+        exits.before_worker_dies(self._settle_among_workers)
+        parent = self._accounts.get(run.parent) if run.parent else None
+        handed_in = names_service_id or bool(parent and parent.names_service_id)
         tables = self._engine.inspector.index.tables
         tables.leaves_past = not (self._courier.down or tables.unlimited)
         self._accounts[run] = Account(run.verdict, deliver, self._courier.losses, handed_in)
@@ -188,15 +195,18 @@ class SharedStore:
                 look.waiter = Future()
             waiters = [asyncio.wrap_future(look.waiter) for look in looks if look.waiter]
             self._courier.wake(hurry=True)
+        goes_on = False  # a run that is cancelled sends nothing, and its looks are still concluded
         try:
             if waiters:
                 await asyncio.wait(waiters, timeout=self._engine.settings.store_wait_ms / 1000)
+            goes_on = True
         finally:
             with self._engine.lock:
                 for look in looks:
                     if look in look.account.looks:
                         look.waiter = None
-                        self._engine.policy.could_not_check(run.verdict, "store")
+                        if goes_on:
+                            self._engine.policy.could_not_check(run.verdict, "store")
 
     @health.guarded
     def cannot_wait(self, run: Run) -> None:
