@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from report.made_records import GRAPH, finding, one_leak, replans, report_of, reset, run, side
 
+from holdover.contract.tally import MOST_NAMES
 from holdover.outputs.report.chart import draw_chart
 from holdover.outputs.report.graph import lay_out
-from holdover.outputs.report.summary import MOST_CAUSES, MOST_UNCHECKED, MOST_WORKFLOWS
+from holdover.outputs.report.summary import MOST_CAUSES, MOST_WORKFLOWS
 from holdover.records import Graph, Unchecked
 
 
@@ -57,7 +58,7 @@ def test_no_verdict_is_clean_over_a_gap():
 
 def test_what_was_not_checked_is_counted_whole_in_bounded_space():
     summary = report_of(run(n, unchecked=(Unchecked("opaque", f"p{n}"),)) for n in range(1000)).summary
-    assert (summary.unchecked.total(), len(summary.unchecked)) == (1000, MOST_UNCHECKED + 1)
+    assert (summary.unchecked.total(), len(summary.unchecked)) == (1000, MOST_NAMES + 1)
 
 
 def test_clean_workflows_do_not_crowd_out_one_that_leaks():

@@ -38,7 +38,7 @@ def main() -> None:
         error.show()
         sys.exit(EXIT_BAD_INPUT)
     except (click.ClickException, HoldoverError) as error:
-        from holdover.outputs.text import printable
+        from holdover.outputs.words import printable
 
         message = error.format_message() if isinstance(error, click.ClickException) else str(error)
         click.echo(f"holdover: {printable(message)}", err=True)

@@ -11,7 +11,7 @@ from holdover.contract.exceptions import can_be_excused
 from holdover.contract.load import load_settings, settings_file
 from holdover.errors import HoldoverError
 from holdover.outputs.gate import Gate
-from holdover.outputs.text import counted, printable
+from holdover.outputs.words import counted, printable
 from holdover.records import Finding, Record, RunRecord
 
 

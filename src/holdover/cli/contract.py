@@ -25,7 +25,7 @@ from holdover.errors import ConfigError, HoldoverError
 from holdover.outputs.audit import as_json, as_markdown, as_table
 from holdover.outputs.gate import exit_status
 from holdover.outputs.journal_reader import journal_files, read_journals
-from holdover.outputs.text import counted, printable
+from holdover.outputs.words import counted, printable
 from holdover.records import EXIT_FINDINGS, Record
 
 _PATH = click.Path(path_type=Path)

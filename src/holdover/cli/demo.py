@@ -11,10 +11,11 @@ import click
 from rich.console import Console
 
 from holdover import health, runtime
-from holdover.cli.watching import Tally, say
+from holdover.cli.watching import Results, say
 from holdover.contract.model import Settings
 from holdover.errors import HoldoverError
 from holdover.outputs import text
+from holdover.outputs.causes import root_causes
 from holdover.records import Record
 
 EXAMPLES = (
@@ -40,12 +41,12 @@ def command(html: Path | None) -> int:
     if find_spec("agent_framework_orchestrations") is None:
         raise HoldoverError("the demo needs the `demo` extra: pip install agent-framework-orchestrations")
     settings = Settings()  # not the user's: their contract would change the show
-    tally, records = Tally(settings, html), list[Record]()
+    results, records = Results(settings, html), list[Record]()
     health.logger.addFilter(lambda record: "\n" not in record.getMessage())  # the blocks are printed in order below
     logging.getLogger("agent_framework").setLevel(logging.ERROR)
     active = runtime.start(settings)
     assert active
-    active.listen(tally.add)
+    active.listen(results.add)
     active.listen(records.append)
     sys.path.insert(0, str(_examples_folder()))
     console = Console(highlight=False, markup=False, soft_wrap=True)
@@ -57,7 +58,7 @@ def command(html: Path | None) -> int:
             console.print(f"\n{title}: {variant.__doc__}", style="cyan")
             records.clear()
             asyncio.run(variant())
-            causes = [cause for cause in text.root_causes(records) if cause.worst.severity != "note"]
+            causes = [cause for cause in root_causes(records) if cause.worst.severity != "note"]
             for cause in causes:
                 console.print(text.block(cause), style="red" if cause.worst.severity == "critical" else "yellow")
             if not causes:
@@ -66,7 +67,7 @@ def command(html: Path | None) -> int:
         console.print()
     runtime.stop()
     console.print("Now watch a program of your own: holdover run app.py", style="bold")
-    tally.write_html()
+    results.write_html()
     if not as_shown:
         say("holdover: an example did not go as described. Is agent-framework-orchestrations older than 1.3.2?")
     return 0 if as_shown else 1

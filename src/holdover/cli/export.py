@@ -39,7 +39,10 @@ def configure() -> None:
     finally:
         logging.disable(disabled)
         for name, value in given.items():  # the program sees the environment that it was given
-            os.environ.pop(name) if value is None else os.environ.update({name: value})
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 def _exporter(signal: str) -> str | None:

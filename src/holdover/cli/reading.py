@@ -13,7 +13,7 @@ from holdover.contract.exceptions import Exceptions
 from holdover.contract.load import settings_file
 from holdover.contract.model import Settings
 from holdover.outputs.journal_reader import read_journals
-from holdover.outputs.text import printable
+from holdover.outputs.words import printable
 from holdover.records import Record
 
 ShowProgress = Callable[[int, int], None]

@@ -11,12 +11,14 @@ from holdover.contract.load import load_settings, settings_file
 from holdover.contract.results import AuditResult
 from holdover.contract.spelling import as_typed
 from holdover.outputs.annotations import as_github, as_sarif
+from holdover.outputs.clock import period
+from holdover.outputs.facts import why_a_note
 from holdover.outputs.gate import Gate
 from holdover.outputs.listing import Listing
 from holdover.outputs.report import Report, check_destination
-from holdover.outputs.report.clock import period
 from holdover.outputs.report.summary import Summary
-from holdover.outputs.text import block, counted, printable, why_a_note
+from holdover.outputs.text import block
+from holdover.outputs.words import counted, printable
 
 _FORMATS = ("text", "json", "sarif", "github")
 _COLOURS = {"critical": "red", "warning": "yellow", "clean": "green", "unchecked": "yellow"}

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from holdover import runtime
 from holdover.cli import export, program
-from holdover.cli.watching import Tally, log_to_stderr, say
+from holdover.cli.watching import Results, log_to_stderr, say
 from holdover.contract.baseline import baseline_file, load_baseline
 from holdover.contract.load import load_settings, settings_file, unread_beside
 from holdover.errors import HoldoverError
 from holdover.outputs.coverage import STOPPED
-from holdover.outputs.text import printable
+from holdover.outputs.words import printable
 from holdover.records import EXIT_UNCHECKED
 
 
@@ -42,15 +42,15 @@ def command(
     log_to_stderr()
     if script and (unread := unread_beside(script)):
         say(f"holdover: {printable(unread)}")
-    tally = Tally(settings, html, load_baseline(baseline_file(settings_file())) if fail else None)
+    results = Results(settings, html, load_baseline(baseline_file(settings_file())) if fail else None)
     active = runtime.start(settings)
     assert active
-    active.listen(tally.add)
+    active.listen(results.add)
     active.before_first_run(export.configure)
     if fail:
         active.read_in_full()
-    atexit.register(_finish, tally, active)
-    return partial(_run, run_program, partial(_status, tally) if fail else None)
+    atexit.register(_finish, results, active)
+    return partial(_run, run_program, partial(_status, results) if fail else None)
 
 
 def _run(run_program: Callable[[], None], status: Callable[[], int] | None) -> int:
@@ -68,22 +68,22 @@ def _switched_off() -> int:
     return EXIT_UNCHECKED
 
 
-def _status(tally: Tally) -> int:
+def _status(results: Results) -> int:
     # As the interpreter is about to: the program's threads and exit handlers may still run workflows.
     sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
-    return tally.gate.status
+    return results.gate.status
 
 
-def _finish(tally: Tally, started: runtime.Runtime) -> None:
+def _finish(results: Results, started: runtime.Runtime) -> None:
     if runtime.active() is not started:
-        tally.gate.coverage.gap(STOPPED)
+        results.gate.coverage.gap(STOPPED)
     runtime.stop()
-    if tally.in_own_process:
-        tally.gate.coverage.add_health()
-        for line in tally.closing_lines():
+    if results.in_own_process:
+        results.gate.coverage.add_health()
+        for line in results.closing_lines():
             say(f"holdover: {line}")
         try:
-            tally.write_html()
+            results.write_html()
         except HoldoverError as error:
             say(f"holdover: {error}")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from holdover.contract.model import Settings
 from holdover.outputs import text
 from holdover.outputs.gate import Gate, exit_status
-from holdover.outputs.text import counted, printable
+from holdover.outputs.words import counted, printable
 from holdover.records import Finding, Record, RunRecord
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Verdict:
                 said.append("the instance refuses a second task while one is running")
             lines.append(f"  {trial:<31} {'; '.join(said) or passed}")
         lines += self._canaries()
-        lines += [f"\n{text.block(cause)}" for cause in text.root_causes([*self._findings, *self._runs])]
+        lines += [f"\n{block}" for block in text.blocks([*self._findings, *self._runs])]
         lines += ["", *(f"note: {printable(note)}" for note in ledger.notes), *gate.remarks(), *gate.coverage.lines()]
         counts = counted(len(ledger.tasks), "task") + (f", {counted(gate.notes, 'note')}" if gate.notes else "")
         status = exit_status(leaked=bool(leaked), checked=gate.coverage.complete)

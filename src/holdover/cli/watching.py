@@ -1,4 +1,4 @@
-"""What the commands that run programs share: holdover's own stderr, and the tally of findings."""
+"""What the commands that run programs share: holdover's own stderr, and the results so far."""
 
 import logging
 import os
@@ -31,7 +31,7 @@ def log_to_stderr() -> None:
     health.logger.addHandler(_Stderr())
 
 
-class Tally:
+class Results:
     """Holds the records against the gate, and gathers the HTML report if one is wanted."""
 
     def __init__(self, settings: Settings, html: Path | None, baseline: Baseline | None = None) -> None:

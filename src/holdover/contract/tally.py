@@ -10,7 +10,7 @@ from holdover.contract.recent import Recent, Seen
 from holdover.contract.results import Existence, Tasks
 from holdover.records import FLOWS, Answer, Finding, Record, ResetRecord, RunRecord, ServiceObject, Start, Unchecked
 
-_MOST_NAMES = 200
+MOST_NAMES = 200
 MOST_WORKFLOWS = 10_000
 _OTHER_WORKFLOWS = "(other workflows)"
 _BADNESS: dict[Start, int] = {"clean": 0, "unchecked": 1, "carried": 2}
@@ -19,7 +19,7 @@ _BADNESS: dict[Start, int] = {"clean": 0, "unchecked": 1, "carried": 2}
 def count_skipped(counts: Counter[Unchecked], skipped: Iterable[Unchecked]) -> None:
     """Past the most paths that are named, only the reason is kept."""
     for each in skipped:
-        counts[each if each in counts or len(counts) < _MOST_NAMES else Unchecked(each.reason)] += 1
+        counts[each if each in counts or len(counts) < MOST_NAMES else Unchecked(each.reason)] += 1
 
 
 @dataclass(slots=True)
@@ -33,7 +33,7 @@ class Cases:
     def add(self, run: str, *names: str) -> None:
         self.count += 1
         self.first_run = self.first_run or run
-        if names and len(self.names) < _MOST_NAMES:
+        if names and len(self.names) < MOST_NAMES:
             self.names.update(dict.fromkeys(names))
 
 

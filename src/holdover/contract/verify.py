@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -17,8 +18,12 @@ if TYPE_CHECKING:
 
 _AT_ONCE = 8
 _TIMEOUT = 20
-# The service would answer "not found" to another service's id too, and that would prove nothing.
-_PREFIXES = {"conversation": "conv_", "response": "resp_", "completion": "chatcmpl-"}
+# Each kind's prefix, and the part of the client that asks. "Not found" for another form of id would prove nothing.
+_KINDS = {
+    "conversation": ("conv_", "conversations"),
+    "response": ("resp_", "responses"),
+    "completion": ("chatcmpl-", "chat.completions"),
+}
 _ID = re.compile(r"[\w-]+", re.ASCII)
 
 
@@ -44,7 +49,8 @@ def openai_verifier(on_notice: Callable[[str], None]) -> Iterator[Verifier]:
 def _ask(client: "OpenAI", stored: ServiceObject, on_notice: Callable[[str], None]) -> Existence:
     import openai
 
-    prefix, host = _PREFIXES.get(stored.object), client.base_url.host
+    prefix, resource = _KINDS.get(stored.object, ("", ""))
+    host = client.base_url.host
     if stored.digested or not (prefix and stored.id.startswith(prefix) and _ID.fullmatch(stored.id)):
         on_notice("--verify can ask only about ids that start with conv_, resp_ or chatcmpl-, and not a remote agent's")
         return "unverified"
@@ -52,16 +58,9 @@ def _ask(client: "OpenAI", stored: ServiceObject, on_notice: Callable[[str], Non
     if stored.service and _address(stored.service) != _address(str(client.base_url)):
         on_notice(f"--verify did not ask {host} about what {stored.service} issued; set OPENAI_BASE_URL to that")
         return "unverified"
-    resource = (
-        client.conversations
-        if stored.object == "conversation"
-        else client.responses
-        if stored.object == "response"
-        else client.chat.completions
-    )
     try:
         # Streaming leaves the body unread: it holds users' text, and the status says enough.
-        with resource.with_streaming_response.retrieve(stored.id) as response:
+        with attrgetter(resource)(client).with_streaming_response.retrieve(stored.id) as response:
             if "json" in response.headers.get("content-type", ""):
                 return "exists"
         on_notice(f"--verify: {host} does not answer in JSON; check OPENAI_BASE_URL")

@@ -151,6 +151,7 @@ _WORDS = {
     ),
 }
 _ONE_FOR_EACH = "serve AgentFrameworkWorkflow(workflow_factory=...), with a factory that builds"
+_BY_FUNCTION = "give the host a function that builds a new workflow, not the workflow itself"
 _RESENT = (
     "AG-UI hands over the whole transcript on each turn: start a workflow with an executor that passes on only the "
     "last message, and give an agent's history provider load_messages=False"
@@ -162,8 +163,8 @@ _HOSTED_FIXES: dict[tuple[str | None, str], str] = {
     ("ag-ui", "duplicate-input"): _RESENT,
     ("ag-ui", "duplicate-service"): _RESENT,
     ("a2a", "reused-workflow"): 'build it for each context in execute(), or set reset = "before-task" in its contract',
-    ("responses", "reused-workflow"): "give the host a function that builds a new workflow, not the workflow itself",
-    ("invocations", "reused-workflow"): "give the host a function that builds a new workflow, not the workflow itself",
+    ("responses", "reused-workflow"): _BY_FUNCTION,
+    ("invocations", "reused-workflow"): _BY_FUNCTION,
     ("devui", "reused-workflow"): 'DevUI runs one instance for every conversation: set reset = "before-task" for it',
     ("durable", "reused-workflow"): _IN_STATE,
     ("durable", "shared-executor"): _IN_STATE,

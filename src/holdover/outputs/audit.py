@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from holdover.contract.results import AuditResult, ExceptionUse, Status, WorkflowAudit
-from holdover.outputs.text import counted, printable, unchecked_lines
+from holdover.outputs.text import unchecked_lines
+from holdover.outputs.words import counted, printable
 from holdover.records import FORMAT_VERSION, Unchecked
 
 _MOST_ROWS = 20

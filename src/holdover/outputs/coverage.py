@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from holdover import health
 from holdover.contract.exceptions import can_be_waived
 from holdover.contract.tally import MOST_WORKFLOWS, count_skipped
-from holdover.outputs.text import counted, printable, unchecked_lines
+from holdover.outputs.text import unchecked_lines
+from holdover.outputs.words import counted, printable
 from holdover.records import Record, ResetRecord, RunRecord, Unchecked
 
 STOPPED = "holdover was stopped before the end"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from holdover import privacy
 from holdover.contract.recent import Seen
 from holdover.outputs.coverage import Coverage
-from holdover.outputs.text import counted
+from holdover.outputs.words import counted
 from holdover.records import Finding, Kind, Record, Side
 
 

@@ -8,10 +8,10 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import TextIO
 
+from holdover.outputs.clock import moment, period, timestamp
 from holdover.outputs.exposure import Exposure, Route, Total
-from holdover.outputs.listing import coverage_fields, timestamp
-from holdover.outputs.report.clock import moment, period
-from holdover.outputs.text import counted, printable
+from holdover.outputs.listing import coverage_fields
+from holdover.outputs.words import counted, printable
 
 VERSION = 1
 _COLUMNS = (

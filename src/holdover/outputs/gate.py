@@ -8,7 +8,7 @@ from holdover.contract.gaps import unmatched
 from holdover.contract.model import Settings
 from holdover.contract.spelling import dotted
 from holdover.outputs.coverage import Coverage
-from holdover.outputs.text import counted, printable
+from holdover.outputs.words import counted, printable
 from holdover.records import EXIT_FINDINGS, EXIT_UNCHECKED, Finding, Record, RunRecord, Severity
 
 _MOST_LISTED = 10

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from holdover.contract.recent import Seen
 from holdover.errors import HoldoverError
 from holdover.outputs.journal import PADDING, rotated
-from holdover.outputs.text import counted
+from holdover.outputs.words import counted
 from holdover.records import FLOWS, FORMAT_VERSION, Finding, Record
 
 _LONGEST_LINE = 16 * 1024 * 1024

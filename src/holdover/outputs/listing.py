@@ -8,18 +8,14 @@ import msgspec
 
 from holdover.contract.baseline import Known
 from holdover.outputs.causes import Causes, RootCause
+from holdover.outputs.clock import timestamp
 from holdover.outputs.coverage import Coverage
 from holdover.outputs.facts import headline
 from holdover.outputs.gate import Gate
-from holdover.outputs.report.clock import moment
 from holdover.records import EXIT_FINDINGS, EXIT_UNCHECKED, Finding, Record, RunRecord
 
 VERSION = 1
 _STATUSES = {0: "clean", EXIT_FINDINGS: "leak", EXIT_UNCHECKED: "unchecked"}
-
-
-def timestamp(time: float) -> str:
-    return moment(time, "%Y-%m-%dT%H:%M:%SZ")
 
 
 def coverage_fields(coverage: Coverage) -> dict[str, object]:

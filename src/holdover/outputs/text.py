@@ -1,14 +1,14 @@
 """Plain text for the terminal and the log: a block for each root cause, and what was not checked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from holdover.contract.spelling import quoted
 from holdover.outputs.causes import RootCause, root_causes
-from holdover.outputs.facts import details, facts, headline, source_lines, why_a_note
+from holdover.outputs.facts import details, facts, headline, source_lines
 from holdover.outputs.words import counted, first_few, printable
-from holdover.records import Reason, Unchecked
+from holdover.records import Reason, Record, Unchecked
 
-__all__ = ["RootCause", "allow_hint", "block", "counted", "printable", "root_causes", "unchecked_lines", "why_a_note"]
+__all__ = ["allow_hint", "block", "blocks", "root_causes", "unchecked_lines"]
 
 # Worst first: a list that is cut short must not lose a fault to what is only put off.
 _UNREAD: dict[Reason, str] = {
@@ -23,6 +23,10 @@ _UNREAD: dict[Reason, str] = {
     "changing": "another thread was writing to it",
     "deferred": "large, so it is read a part at a time",
 }
+
+
+def blocks(records: Iterable[Record]) -> list[str]:
+    return [block(cause) for cause in root_causes(records)]
 
 
 def block(cause: RootCause, *, every_path: bool = False) -> str:

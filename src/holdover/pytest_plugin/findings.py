@@ -6,7 +6,7 @@ from typing import overload
 import pytest
 
 from holdover.contract.model import Allow, Settings
-from holdover.outputs import text
+from holdover.outputs.words import printable
 from holdover.records import KINDS, Finding, Kind
 
 
@@ -84,7 +84,7 @@ class Findings(Sequence[Finding]):
 
 
 def _listed(findings: list[Finding]) -> str:
-    found = dict.fromkeys(f"{finding.kind} at {text.printable(finding.path)}" for finding in findings)
+    found = dict.fromkeys(f"{finding.kind} at {printable(finding.path)}" for finding in findings)
     return f"[{', '.join(found)}]"
 
 

@@ -14,7 +14,7 @@ from holdover.outputs.coverage import STOPPED, Coverage
 from holdover.outputs.gate import Gate
 from holdover.pytest_plugin import ALLOW_MARKER
 from holdover.pytest_plugin.findings import at_paths
-from holdover.pytest_plugin.summary import Summary, Verdict
+from holdover.pytest_plugin.summary import Observed, Summary
 from holdover.pytest_plugin.watch import Watch
 from holdover.records import EXIT_UNCHECKED, Finding
 
@@ -30,8 +30,8 @@ class Hooks:
         health.logger.addFilter(self._is_news)
         config.add_cleanup(partial(health.logger.removeFilter, self._is_news))
         self._summary = Summary(Gate(self.watch.settings, self.watch.baseline))
-        self._outside: list[Verdict] = []
-        self._verdict: Verdict | None = None
+        self._outside: list[Observed] = []
+        self._observed: Observed | None = None
 
     def _is_news(self, record: logging.LogRecord) -> bool:
         """A test's report shows its findings, so its captured log need not. Only they take several lines."""
@@ -81,14 +81,14 @@ class Hooks:
         paths = []
         with suppress(pytest.fail.Exception):  # a bad marker, which set-up has reported
             paths = _allowed_paths(item)
-        self._verdict = self._take(paths, STOPPED if unwatched else None)
-        return self._summary.blocks(self._verdict) if self._verdict else ""
+        self._observed = self._take(paths, STOPPED if unwatched else None)
+        return self._summary.blocks(self._observed) if self._observed else ""
 
     def _keep_outside(self) -> None:
-        if verdict := self._take([]):
-            self._outside.append(verdict)
+        if observed := self._take([]):
+            self._outside.append(observed)
 
-    def _take(self, allowed_paths: list[str], gap: str | None = None) -> Verdict | None:
+    def _take(self, allowed_paths: list[str], gap: str | None = None) -> Observed | None:
         """What has been seen since the last call, if anything."""
         found, notes = self.watch.findings.take_unjudged(), self.watch.findings.take_notes()
         coverage, wasteful = self.watch.take_coverage(allowed_paths), self.watch.take_wasteful()
@@ -97,15 +97,15 @@ class Hooks:
         if not (found or notes or coverage.runs or coverage.skipped or gap):
             return None
         rest = _not_allowed(found, allowed_paths) if found else []
-        return Verdict.of(rest + notes, wasteful if rest else [], len(found) - len(rest), coverage)
+        return Observed.of(rest + notes, wasteful if rest else [], len(found) - len(rest), coverage)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
         report = yield
-        verdict, self._verdict = self._verdict, None
-        if verdict:
-            report.holdover = msgspec.to_builtins(verdict)  # xdist sends a report's attributes to the controller
-            blocks = self._summary.blocks(verdict)
+        observed, self._observed = self._observed, None
+        if observed:
+            report.holdover = msgspec.to_builtins(observed)  # xdist sends a report's attributes to the controller
+            blocks = self._summary.blocks(observed)
             if blocks and blocks not in report.longreprtext:  # the test failed by itself
                 section = ("holdover: this test also leaked", blocks)
                 if hasattr(report.longrepr, "addsection"):
@@ -116,20 +116,20 @@ class Hooks:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if sent := getattr(report, "holdover", None):
-            self._summary.add_test(report.nodeid, msgspec.convert(sent, Verdict))
+            self._summary.add_test(report.nodeid, msgspec.convert(sent, Observed))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         for sent in getattr(node, "workeroutput", {}).get("holdover", ()):
-            self._summary.add_rest(msgspec.convert(sent, Verdict))
+            self._summary.add_rest(msgspec.convert(sent, Observed))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._keep_outside()
         own = Coverage()
         own.add_health()
-        self._outside.append(Verdict.of([], [], 0, own))
-        for verdict in self._outside:
-            self._summary.add_rest(verdict)
+        self._outside.append(Observed.of([], [], 0, own))
+        for observed in self._outside:
+            self._summary.add_rest(observed)
         if hasattr(session.config, "workeroutput"):
             session.config.workeroutput["holdover"] = msgspec.to_builtins(self._outside)
         elif session.exitstatus == pytest.ExitCode.OK:

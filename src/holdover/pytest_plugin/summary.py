@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from holdover.outputs import text
+from holdover.outputs.causes import root_causes
 from holdover.outputs.coverage import Coverage
 from holdover.outputs.gate import Gate
-from holdover.outputs.text import counted, printable
+from holdover.outputs.words import counted, printable
 from holdover.records import Finding, RunRecord, Unchecked
 
 _MOST_TESTS_NAMED = 3
 
 
-class Verdict(Struct, kw_only=True):
+class Observed(Struct, kw_only=True):
     """What was seen in one phase of a test, or outside all tests, in a form that xdist can send."""
 
     findings: list[Finding]  # that neither the test nor a marker has taken over
@@ -26,7 +27,7 @@ class Verdict(Struct, kw_only=True):
     gaps: list[str]
 
     @classmethod
-    def of(cls, findings: list[Finding], wasteful: list[RunRecord], allowed: int, coverage: Coverage) -> "Verdict":
+    def of(cls, findings: list[Finding], wasteful: list[RunRecord], allowed: int, coverage: Coverage) -> "Observed":
         return cls(
             findings=findings,
             wasteful=wasteful,
@@ -52,37 +53,37 @@ class Summary:
         self._unchecked: dict[str, None] = {}
         self._allowed = 0
 
-    def add_test(self, test: str, verdict: Verdict) -> None:
-        for finding in self._count(verdict):
+    def add_test(self, test: str, observed: Observed) -> None:
+        for finding in self._count(observed):
             self._leaks.append(finding)
             self._tests.setdefault(finding.cause_id, {})[test] = None
-        if verdict.unchecked_runs or verdict.skipped or verdict.gaps:
+        if observed.unchecked_runs or observed.skipped or observed.gaps:
             self._unchecked[test] = None
 
-    def add_rest(self, verdict: Verdict) -> None:
-        self.outside += self._count(verdict)
-        self._wasteful_outside += verdict.wasteful
+    def add_rest(self, observed: Observed) -> None:
+        self.outside += self._count(observed)
+        self._wasteful_outside += observed.wasteful
 
-    def _count(self, verdict: Verdict) -> list[Finding]:
-        self._allowed += verdict.allowed
-        self.gate.coverage.merge(verdict.coverage())
-        for finding in verdict.findings:
+    def _count(self, observed: Observed) -> list[Finding]:
+        self._allowed += observed.allowed
+        self.gate.coverage.merge(observed.coverage())
+        for finding in observed.findings:
             self.gate.add(finding)
-        return self.leaks(verdict)
+        return self.leaks(observed)
 
-    def leaks(self, verdict: Verdict) -> list[Finding]:
-        return [finding for finding in verdict.findings if self.gate.fails(finding)]
+    def leaks(self, observed: Observed) -> list[Finding]:
+        return [finding for finding in observed.findings if self.gate.fails(finding)]
 
-    def blocks(self, verdict: Verdict) -> str:
-        return "\n\n".join(map(text.block, text.root_causes([*self.leaks(verdict), *verdict.wasteful])))
+    def blocks(self, observed: Observed) -> str:
+        return "\n\n".join(text.blocks([*self.leaks(observed), *observed.wasteful]))
 
     def lines(self) -> Iterator[str]:
-        for cause in text.root_causes(self._leaks):
+        for cause in root_causes(self._leaks):
             yield f"{cause.worst.severity}: {printable(cause.worst.cause)}"
             yield f"  in {_named(self._tests[cause.worst.cause_id])}"
         if self.outside:
             yield "This run fails, because state leaked outside any test, such as on import:"
-            yield from map(text.block, text.root_causes([*self.outside, *self._wasteful_outside]))
+            yield from text.blocks([*self.outside, *self._wasteful_outside])
         yield from self.gate.remarks()
         yield from self.gate.coverage.lines()
         if self._unchecked:

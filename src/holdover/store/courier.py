@@ -218,7 +218,8 @@ class Courier:
         engine, due = self._engine, dict[Account, None]()
         for look in looks:
             with engine.lock:
-                if self._looks.pop(look, False) is None:
+                if look in self._looks:
+                    del self._looks[look]
                     self._bytes -= look.size
                     results.conclude(engine, look, answered=answered)
                     if look.account.verdict.outbox and not look.waiter:

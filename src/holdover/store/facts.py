@@ -20,7 +20,9 @@ _SHORTEST_LINE = 12
 _RANKS = {"input": LATEST, "claim": CLAIMED, "reply": FIRST, "fetched": FIRST}
 
 
-class Text(Struct):
+class Said(Struct):
+    """A task's text: an input, a reply, a claim or what a private source returned."""
+
     origin: Origin
     said: list[bytes]  # with the words that the origin has blanked
     pasteable: bool
@@ -114,4 +116,4 @@ def is_shared(line: str) -> bool:
     return len(line) >= _SHORTEST_LINE
 
 
-Fact = Text | Revised | Turn | ServiceId | Public
+Fact = Said | Revised | Turn | ServiceId | Public

@@ -18,16 +18,18 @@ from holdover.text.page import sentences
 def conclude(engine: Engine, look: Look, *, answered: bool) -> None:
     """Needs the engine's lock. Without an answer, what this process found by itself stands."""
     account, verdict = look.account, look.account.verdict
-    if account.looks.pop(look, False) is False:
+    if look not in account.looks:
         return
+    del account.looks[look]
     found = [*_confirmed(look), *look.evidence, *_elsewhere(look)] if answered else look.deferred
     if not answered:
         engine.policy.could_not_check(verdict, "store")
     if look.searched and (found or not answered):
         look.searched.own.ledger.cleared = b""  # so that the next prompt is searched in full
-    for each in look.searched.shown if look.searched and not found else ():
-        if each.is_past and not each.matched and each.at not in look.own:
-            look.tables.sources.note(each.source, sentences(words.lines(each.text[: words.MOST_CHARACTERS])), 0)
+    if look.searched and not found:  # only now is it known which lines of a history were nobody's
+        for each in look.searched.shown:
+            if each.is_past and not each.matched and each.at not in look.own:
+                look.tables.sources.note(each.source, sentences(words.lines(each.text[: words.MOST_CHARACTERS])), 0)
     # What has gone already cannot be stopped.
     blocks, verdict.blocks = verdict.blocks, verdict.blocks and look.waiter is not None
     try:

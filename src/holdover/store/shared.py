@@ -88,7 +88,7 @@ class SharedStore:
         self._accounts[run].literals = known
 
     def filed(self, origin: Origin, said: list[bytes], pasteable: bool) -> None:
-        self._courier.tell(facts.Text(origin, said, pasteable, time.time()), _ITEM_BYTES + _WORD_BYTES * len(said))
+        self._courier.tell(facts.Said(origin, said, pasteable, time.time()), _ITEM_BYTES + _WORD_BYTES * len(said))
         if origin.kind != "input" and origin.owner.task.enforced:  # another process may be about to ask
             self._courier.wake(hurry=True)
 
@@ -161,8 +161,7 @@ class SharedStore:
         """The event without the program's objects."""
         suppliers = {}
         for piece in pieces.values():
-            route = piece.source, piece.tool if piece.form == "result" else None
-            if route not in suppliers:
+            if (route := _route(piece)) not in suppliers:
                 key = run.info.instance.name, run.info.instance.built, event.executor, event.agent, route
                 if (supplier := self._suppliers.get(key)) is None:
                     supplier = self._suppliers[key] = event.supplier(piece)
@@ -170,7 +169,7 @@ class SharedStore:
         return replace(
             event,
             prompt=Prompt([], event.prompt.keys, pieces.__getitem__, list, event.prompt.service_id, None),
-            supplier=lambda piece: suppliers[piece.source, piece.tool if piece.form == "result" else None],
+            supplier=lambda piece: suppliers[_route(piece)],
             credentials=tuple,
             service=str,
         )
@@ -228,6 +227,10 @@ class SharedStore:
                 record = next((each for each in outbox if isinstance(each, RunRecord)), None)
                 outbox[:] = [each for each in outbox if each is not record]
                 self._courier.hold(account, record)
+
+
+def _route(piece: Piece) -> Hashable:
+    return piece.source, piece.tool if piece.form == "result" else None
 
 
 def _size(text: str) -> int:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from holdover.outputs.report.clock import within_calendar
+from holdover.outputs.clock import within_calendar
 from holdover.outputs.report.runs import STATUSES, Status
 
 _MOST_BARS = 120

@@ -4,9 +4,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from holdover.contract.results import AuditResult
 from holdover.contract.spelling import dotted, quoted
-from holdover.outputs import facts, text, words
+from holdover.outputs import clock, facts, text, words
 from holdover.outputs.causes import RootCause
-from holdover.outputs.report import clock
 from holdover.outputs.report.chart import draw_chart
 from holdover.outputs.report.graph import lay_out
 from holdover.outputs.report.runs import Status

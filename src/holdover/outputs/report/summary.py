@@ -3,20 +3,20 @@
 import math
 from collections import Counter
 
+from holdover.contract.tally import count_skipped
 from holdover.outputs.causes import Causes, RootCause
 from holdover.outputs.report.runs import STATUSES, RunIndex
-from holdover.outputs.report.workflows import Tally, WorkflowSummary
+from holdover.outputs.report.workflows import Counts, WorkflowSummary
 from holdover.outputs.words import counted
 from holdover.records import Finding, Record, ResetRecord, RunRecord, Unchecked
 
 MOST_CAUSES = 250  # of each severity, so that no flood of warnings can crowd out a critical one
 MOST_WORKFLOWS = 1000
-MOST_UNCHECKED = 200
 _ROOM_FOR_LEAKS = 200  # further workflows, kept only if they have findings
 _MOST_NOTICES = 50
 
 
-class Summary(Tally):
+class Summary(Counts):
     def __init__(self) -> None:
         super().__init__()
         self.first, self.last = math.inf, -math.inf
@@ -108,7 +108,7 @@ class Summary(Tally):
             workflow.found(finding)
 
     def _reset(self, record: ResetRecord) -> None:
-        self._count_unchecked(record)
+        count_skipped(self.unchecked, record.unchecked)
         if record.held or record.left:
             self.resets[record.held] += 1
         else:
@@ -116,16 +116,11 @@ class Summary(Tally):
             if workflow := self._workflow(record.workflow, MOST_WORKFLOWS):
                 workflow.resets_unproven += 1
 
-    def _count_unchecked(self, record: RunRecord | ResetRecord) -> None:
-        for each in record.unchecked:
-            has_room = each in self.unchecked or len(self.unchecked) < MOST_UNCHECKED
-            self.unchecked[each if has_room else Unchecked(each.reason)] += 1
-
     def _ended(self, record: RunRecord) -> None:
         self._causes.ended(record)
         run = self._index.ended(record)
         self.count(run)
-        self._count_unchecked(record)
+        count_skipped(self.unchecked, record.unchecked)
         if workflow := self._workflow(record.workflow, MOST_WORKFLOWS):
             workflow.ended(run)
         else:

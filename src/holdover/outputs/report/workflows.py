@@ -11,8 +11,8 @@ from holdover.records import Finding, Graph, RunRecord, Severity
 _MOST_MARKS = 256
 
 
-class Tally:
-    """Counts of runs and findings."""
+class Counts:
+    """Of runs and findings: a workflow's, or the whole report's."""
 
     def __init__(self) -> None:
         self.runs: Counter[Status] = Counter()
@@ -45,7 +45,7 @@ class Tally:
         return self.status in ("critical", "warning")
 
 
-class WorkflowSummary(Tally):
+class WorkflowSummary(Counts):
     def __init__(self, name: str, index: RunIndex, *, partial: bool) -> None:
         super().__init__()
         self.name = name

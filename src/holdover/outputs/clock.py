@@ -1,4 +1,4 @@
-"""Times and lengths of time, as a report prints them. Always UTC: a report is read far from where it was made."""
+"""Dates and times, as the outputs print them. Always UTC: a report is read far from where it was made."""
 
 from datetime import UTC, datetime
 
@@ -11,6 +11,10 @@ def within_calendar(time: float) -> float:
 
 def moment(time: float, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
     return datetime.fromtimestamp(within_calendar(time), UTC).strftime(pattern)
+
+
+def timestamp(time: float) -> str:
+    return moment(time, "%Y-%m-%dT%H:%M:%SZ")
 
 
 def period(first: float, last: float) -> str:
