@@ -166,3 +166,7 @@ def test_a_factory_or_set_up_that_does_not_fit(check, arguments, why):
 def test_it_is_not_called_isolated_if_holdover_was_stopped(check):
     said = check("stops_holdover", status=67)
     assert "not checked: holdover was stopped" in said and " isolated" not in said
+
+
+def test_it_leaves_the_production_store_alone(check, service):
+    check("fresh", status=0, HOLDOVER_STORE=f"redis://127.0.0.1:{service.server_port}")  # which would need a key

@@ -93,7 +93,7 @@ def command(
 
 
 def _settings() -> Settings:
-    """The contract applies, but made-up tasks stay out of the journals that audits read."""
+    """The contract applies, but made-up tasks stay out of the journals that audits read, and of the store."""
     settings = load_settings()
     contracts = {name: replace(contract, evidence=None) for name, contract in settings.workflow.items()}
-    return replace(settings, disabled=False, journal=None, workflow=contracts)
+    return replace(settings, disabled=False, journal=None, store=None, workflow=contracts)

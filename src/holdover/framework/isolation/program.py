@@ -124,7 +124,9 @@ def _call(function: Callable[..., Any], tenant: str, given: object = None) -> An
     others = [each.name for each in named if each.default is each.empty and each.name not in values]
     spare = given if given is not None else None if values else tenant
     if len(others) > (spare is not None):
-        raise CannotDrive(f"no value is known for {', '.join(others)}; name a function that takes only the tenant")
+        raise CannotDrive(
+            f"no value is known for {', '.join(others)}; a function may take the tenant, and what --setup yields"
+        )
     bound = signature.bind_partial()
     bound.arguments.update(values | dict.fromkeys(others, spare))
     return function(*bound.args, **bound.kwargs)
