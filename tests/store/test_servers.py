@@ -73,6 +73,8 @@ async def test_a_cluster_of_three_shares_the_load(worker, tmp_path):
 
         watch = await leaks(worker, nodes[1].url)
         assert (len(watch.findings), watch.runs[0].start) == (1, "clean")
+        await ask("west", filler(2_000))  # the key is random, so a few keys may miss a node
+        watch.runtime.settle()
         assert all(any(not key.endswith(b"about") for key in node.client.scan_iter()) for node in nodes)
         with pytest.raises(holdover.LeakError):
             await leaks(worker, nodes[2].url, 'store_wait_ms = 20_000\nworkflow."agent:desk".on_leak = "block"')
