@@ -142,12 +142,12 @@ def shares_used(engine):
         "checkpoints": engine.checkpoints._saved,
         "transcripts": engine.transcripts.tasks,
         "service-side transcripts": engine.transcripts.held,
+        "ledgers": text._ledgers,
+        "documents": text.documents._seeds,
     }
-    return {name: cache.currsize / cache.maxsize for name, cache in caches.items()} | {
+    return {name: cache.share_used for name, cache in caches.items()} | {
         "texts": 1 - sum(text.said._room) / tables.SAID_BYTES,
         "claims": 1 - sum(text.claimed._room) / tables.CLAIMED_BYTES,
-        "ledgers": 1 - text._ledgers._room / tables.LEDGER_BYTES,
-        "documents": 1 - text.documents._seeds._room / public._DOCUMENT_SEEDS,
         "pacing": len(engine.tables.known) / pacing._MOST_TABLES,
         # These drop half of what they hold when they are full.
         "public lines": min(len(text.public._once[1]), len(text.public._again[1])) / public.LINES,

@@ -46,7 +46,7 @@ class Call(Struct):
     bare: bool = False  # it is a call of a model, with no agent around it
 
 
-class Root(NamedTuple):
+class Root(Struct, frozen=True):
     """An object from which a run's state is reached: an executor, the runner, an agent or a session."""
 
     obj: object

@@ -1,7 +1,7 @@
 """What goes to a model and what comes back, in no framework's terms."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ CHARACTERS_PER_TOKEN = 4
 Form = Literal["text", "call", "result", "other"]
 
 
-class Piece(NamedTuple):
+class Piece(Struct, frozen=True, gc=False):
     """What kind of thing one text in a prompt or a reply is."""
 
     role: str

@@ -12,7 +12,7 @@ from agent_framework import Agent, AgentExecutor, AgentSession, Content, InMemor
 from offline import OfflineModel
 from opentelemetry.sdk._logs import LoggerProvider
 from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
-from support.flows import Step, chain, writer
+from support.flows import FIRST, SECOND, Step, chain, writer
 
 import holdover
 from holdover.outputs.report import Report
@@ -111,7 +111,7 @@ async def test_a_hash_of_an_address_is_not_taken_for_a_generated_id(watch, spell
 )
 async def test_names_of_fields_and_classes_that_a_user_chose_are_not_shown(watch, make):
     form = make(SECRET)
-    for text in ("one", "two"):
+    for text in (FIRST, SECOND):
         await chain(Step(lambda step, text, _: vars(step.forms[0])[SECRET].append(text), forms=[form])).run(text)
     assert watch.findings
     assert SECRET not in f"{[dict(span.attributes) for span in watch.spans]}{watch.records}"

@@ -4,6 +4,7 @@ import gc
 import tracemalloc
 
 import pytest
+from msgspec.structs import replace
 from support.prompts import FIRST
 
 from holdover.checks import duplicate_history
@@ -64,9 +65,9 @@ def spelled(*parts, service_id=None):
 
 
 USER, MODEL, RESULT = Piece("user"), Piece("assistant"), Piece("tool", form="result", with_call=True)
-OLD_USER, OLD_MODEL, OLD_RESULT = (each._replace(source="table", history=True) for each in (USER, MODEL, RESULT))
+OLD_USER, OLD_MODEL, OLD_RESULT = (replace(each, source="table", history=True) for each in (USER, MODEL, RESULT))
 TURN = [(OLD_USER, FIRST), (OLD_MODEL, ANSWER)]
-NOTE, SUMMARY = (OLD_USER._replace(role="system"), "Sent from a phone."), f"[Tool results: {PASSAGE}]"
+NOTE, SUMMARY = (replace(OLD_USER, role="system"), "Sent from a phone."), f"[Tool results: {PASSAGE}]"
 PROMPTS = {
     "a doubled turn with a note and an emptied tool call": ([TURN[0], NOTE, (OLD_MODEL, ""), TURN[1]] * 2, "stored"),
     "a summary that was saved, and is made again": ([TURN[0], (MODEL, SUMMARY), (OLD_MODEL, SUMMARY)], "framework"),

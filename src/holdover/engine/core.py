@@ -272,8 +272,9 @@ class Engine:
                 if event.also_wrote:
                     self._note_own_write(step, event.also_wrote, now)
                 for view in step.views:
-                    written = run.views.look(view, now, activity, step.changed)
-                    self.check(run, view, written)
+                    written = run.views.look(view, now, activity, step.changed, own=event.was_reset)
+                    if written:
+                        self.check(run, view, written)
                     if event.was_reset:
                         self.check_participant(run, view, written)
             finally:
@@ -336,7 +337,7 @@ class Engine:
         """At whatever something other than its own handler could have changed."""
         now = Round(self.tables)
         for view in run.views.all if run.info.instance.form != "agent" else ():
-            if view.unattended or view.snapshot.exposed or run.author.lingers:
+            if view.snapshot.exposed or run.author.lingers:
                 run.views.look(view, now)
         run.verdict.blocks = False  # there is nothing left to stop
         self.report(run, run.carried.loaded_again())

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Hashable
 
-from cachetools import TTLCache
 from msgspec import Struct
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
@@ -13,6 +12,7 @@ from holdover.checks.evidence import Cause, Evidence, Origin
 from holdover.contract.model import Contract, Settings
 from holdover.engine.sides import side, where
 from holdover.owners import Task
+from holdover.recent import Recent
 from holdover.records import FLOWS, Finding, Kind, Lowered, Reason, Record, Severity, Unchecked
 from holdover.state.source import shown_line
 from holdover.trackers.instances import RunInfo
@@ -78,10 +78,10 @@ def severity_of(evidence: Evidence, task: Task, other: Task | None) -> tuple[Sev
 class Policy:
     def __init__(self, settings: Settings, cure: Cure) -> None:
         self._settings, self._cure = settings, cure
-        self._noted: TTLCache[Hashable, bool] = TTLCache(10 * _MOST_REMEMBERED, _NOTE_SECONDS)
+        self.forget_notes()
 
     def forget_notes(self) -> None:
-        self._noted.clear()
+        self._noted: Recent[Hashable, float] = Recent(10 * _MOST_REMEMBERED)  # when each is news again
 
     def excepts(self, verdict: Verdict, path: str, subject: int | None = None) -> bool:
         """State that an exception covers by one path is covered by every other, in nested runs too."""
@@ -118,8 +118,8 @@ class Policy:
             return False
         if severity == "note":
             key = (verdict.info.instance.name, evidence.kind, evidence.path, evidence.grade, lowered)
-            if key not in self._noted:
-                self._noted[key] = True
+            if (now := time.monotonic()) >= (self._noted.get(key) or now):
+                self._noted.put(key, now + _NOTE_SECONDS)
                 verdict.outbox.append(self._finding(verdict, evidence, severity, origins, lowered))
             return False
 

@@ -98,7 +98,7 @@ def replanned(engine: Engine, run: Run, event: Replanned) -> None:
         run.plans.replanned()
         # The others are checked when their own handler of the reset returns.
         for view in (run.views.by_root[id(participant)] for participant in event.unhandled):
-            engine.check_participant(run, view, run.views.look(view, Round(engine.tables)))
+            engine.check_participant(run, view, run.views.look(view, Round(engine.tables), own=True))
 
 
 def checkpoint_saved(engine: Engine, run: Run, checkpoint: str) -> None:
@@ -117,7 +117,7 @@ def restored(engine: Engine, run: Run, event: Restored) -> None:
         foreign = saved and not run.info.task.includes(saved.stamp.task)
         author = Author(saved.stamp) if saved and foreign else run.author
         for view in run.views.all:
-            written = run.views.look(view, now, Activity(author, "", witnessed=True))
+            written = run.views.look(view, now, Activity(author, "", witnessed=True), own=True)
             left = [state for state in written if state.write.order <= before]
             if view.unattended:  # the restore rewrote the rest, even where the new equals the old
                 for state in written:

@@ -5,9 +5,11 @@ from functools import partial
 from sys import getrefcount
 from typing import Any
 
+from opentelemetry.trace import Span
+
 from holdover.engine import resets
 from holdover.engine.runs import Step
-from holdover.events import Replanned, Root, StepLeft
+from holdover.events import Replanned, Root, StepEntered, StepLeft
 from holdover.framework import graphs
 from holdover.framework.awaiting import stepping
 from holdover.framework.watching import Here, Watched, Wiring, Wrapped, current
@@ -26,15 +28,13 @@ def find_handler(wiring: Wiring, wrapped: Wrapped, executor: Any, args: Any, kwa
 
 
 async def handle(watched: Watched, executor: object, name: str, handler: Wrapped, message: Any, context: Any) -> Any:
-    span = watched.span.for_step(name)
-    step = watched.enter(name, (executor,), span is not None)
-    if step is None:
+    entered = _enter(watched, executor, name)
+    if entered is None:
         return await handler(message, context)
+    step, span = entered
     here = Here(watched, step)
     references = getrefcount(here)
     try:
-        if watched.run.info.contract:
-            watched.wiring.handlers[step] = asyncio.current_task()
         watched.enforce()
         return await stepping(here, handler(message, context))
     except GeneratorExit:  # it may be the collector's doing, in the midst of anything
@@ -44,20 +44,27 @@ async def handle(watched: Watched, executor: object, name: str, handler: Wrapped
     finally:
         if here.step:
             # A task or a thread that the handler started has a copy of its context, and so a reference to `here`.
-            _leave(watched, step, type(message), context, getrefcount(here) > references)
-            if span is not None:
-                watched.span.step_left(span, step)
+            _leave(watched, step, span, type(message), context, getrefcount(here) > references)
             watched.deliver()
 
 
 @guarded
-def _leave(watched: Watched, step: Step, message_type: type, context: Any, lingers: bool) -> None:
+def _enter(watched: Watched, executor: object, name: str) -> tuple[Step, Span | None]:
+    span = watched.span.for_step(name)
+    step = watched.wiring.engine.step_entered(watched.run, StepEntered(name, (executor,), span is not None))
+    if watched.run.info.contract:
+        watched.wiring.handlers[step] = asyncio.current_task()
+    return step, span
+
+
+@guarded
+def _leave(watched: Watched, step: Step, span: Span | None, message_type: type, context: Any, lingers: bool) -> None:
     event = StepLeft(None, lingers, watched.run.plans is not None and code.class_name(message_type) == _RESET_SIGNAL)
     try:
         if context._state._pending:
             event.also_wrote = Root(context._state, f"{graphs.RUNNER}.state")
     finally:
-        watched.leave(step, event)
+        watched.leave(step, event, span)
 
 
 def reset_and_replan(wiring: Wiring, wrapped: Wrapped, orchestrator: Any, args: Any, kwargs: Any) -> Any:

@@ -89,7 +89,8 @@ class _Rows:
     """Reads one class's rows, and notes in `lacks` those that are absent."""
 
     def __init__(self, rows: list[Row], lacks: set[str], *, own: bool = False) -> None:
-        self._rows = rows  # those that show nothing are dropped once they have been seen to be there
+        # Plain tuples are quicker to take apart. Rows that show nothing are dropped once they have been seen.
+        self._rows = [(row.name, row.read, row.holds, row.optional) for row in rows]
         self._lacks = lacks
         self._held: dict[type, _Rows] = {}
         # Attribute by attribute, never through `vars`: asking for an object's dict changes how the interpreter
@@ -98,7 +99,7 @@ class _Rows:
 
     def read(self, obj: object) -> dict[Hashable, Any]:
         fields: dict[Hashable, Any] = {}
-        for name, read, _, holds, optional in self._rows:
+        for name, read, holds, optional in self._rows:
             value = self._get(obj, name, _ABSENT)
             if value is _ABSENT:
                 self._lacks.update([] if optional else [name])
@@ -107,19 +108,20 @@ class _Rows:
             elif read is True:
                 fields[name] = value
             elif read:
-                _add(fields, read(value))
+                if more := read(value):
+                    _add(fields, more)
             elif holds:
                 for held in value if type(value) is list else (value,):
-                    _add(fields, self._of_held(name, type(held)).read(held), join=True)
+                    if more := (self._held.get(type(held)) or self._of_held(name, type(held))).read(held):
+                        _add(fields, more, join=True)
             else:
-                self._rows = [row for row in self._rows if row.name != name]
+                self._rows = [row for row in self._rows if row[0] != name]
         return fields
 
     def _of_held(self, name: str, cls: type) -> "_Rows":
-        if cls not in self._held:
-            rows = schema.rows_of(cls)
-            self._lacks.update([] if rows else [name])
-            self._held[cls] = _Rows([row for row in rows if row.read or not row.optional], self._lacks)
+        rows = schema.rows_of(cls)
+        self._lacks.update([] if rows else [name])
+        self._held[cls] = _Rows([row for row in rows if row.read or not row.optional], self._lacks)
         return self._held[cls]
 
 

@@ -21,24 +21,27 @@ class Extras:
 
 def named(*groups: object) -> dict[Hashable, Any]:
     fields: dict[Hashable, Any] = {}
-    inert = reach.Inert()
+    inert = []
     for group in groups:
-        for part in group if type(group) is list or type(group) is tuple else (group,):
-            if part is None or shapes.shape_of(type(part)) is shapes.RESOURCE:
-                continue
-            is_tool = code.class_name(type(part)) == "FunctionTool"
-            if is_tool and type(part.func) is FunctionType and _is_only_its_function(part):
-                part = function(part.func)[shapes.WHOLE]
+        for part in group if type(group) is list or type(group) is tuple else () if group is None else (group,):
+            if code.class_name(type(part)) == "FunctionTool" and _is_only_its_function(part):
+                part = part.func
+                _claim(part.__module__ or "__main__")
                 if reach.is_inert(part):  # as most tools are, and an agent may have dozens
                     inert.append(part.__code__)
                     continue
+            elif part is None or shapes.shape_of(type(part)) is shapes.RESOURCE:
+                continue
             name = name_of(part)
             fields[name if name not in fields else f"{name}_{len(fields)}"] = part
-    return fields | {shapes.WHOLE: inert} if inert else fields
+    if inert:
+        fields[shapes.WHOLE] = reach.Inert(inert)
+    return fields
 
 
 def _is_only_its_function(tool: Any) -> bool:
-    return not (tool.max_invocations or tool._instance is not None or hasattr(tool, "_wrapped_agent"))
+    more = tool.max_invocations or tool._instance is not None or hasattr(tool, "_wrapped_agent")
+    return not more and type(tool.func) is FunctionType
 
 
 def name_of(part: Any) -> str:
@@ -77,6 +80,5 @@ def options(given: object) -> dict[Hashable, Any]:
 def of_client(client: object) -> dict[Hashable, Any]:
     if not hasattr(type(client), "_inner_get_response"):
         return {}
-    return named(
-        *(getattr(client, name, None) for name in ("chat_middleware", "function_middleware", "compaction_strategy"))
-    )
+    middleware = getattr(client, "chat_middleware", None), getattr(client, "function_middleware", None)
+    return named(*middleware, getattr(client, "compaction_strategy", None))

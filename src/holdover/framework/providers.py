@@ -7,7 +7,7 @@ itself a leak, so a tenant only ever tells tasks apart, and a user counts only i
 from collections.abc import Iterable
 from types import CodeType, FunctionType
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,14 +35,18 @@ class Providers:
 
     def __init__(self) -> None:
         self.known: WeakKeyDictionary[Node, _Provider] = WeakKeyDictionary()
+        self._without_ids: WeakSet[type] = WeakSet()
 
     @guarded
     def built(self, engine: Engine, provider: object) -> None:
         cls = type(provider)
+        if cls in self._without_ids:  # the framework makes a history provider in each new agent's first run
+            return
         makers = [
             made for base in code.class_mro(cls) if type(made := code.class_dict(base).get("__init__")) is FunctionType
         ]
         if all(_IDS.isdisjoint(code.names(each.__code__).stored_attributes) for each in makers):
+            self._without_ids.add(cls)
             return
         spelled = [
             value for each in makers for value in (*(each.__defaults__ or ()), *(each.__kwdefaults__ or {}).values())

@@ -79,6 +79,8 @@ def shown_source(source: str) -> str:
 @health.guarded
 def learn_source(provider: type, name: object) -> None:
     """Lets a provider's id be shown if its class, or the code that is passing it, spells it out."""
+    if code.is_constant(name):
+        return
     if any(member is name for base in code.class_mro(provider) for member in code.class_dict(base).values()):
         code.learn([name])
     frame: FrameType | None = sys._getframe(1)

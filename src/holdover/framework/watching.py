@@ -91,17 +91,21 @@ class Watched:
             calls.share_literals(self.wiring.engine, self.run)
 
     @guarded
-    def enter(self, executor: str, roots: tuple[object, ...], fingerprinted: bool = False) -> Step:
-        return self.wiring.engine.step_entered(self.run, StepEntered(executor, roots, fingerprinted))
+    def enter(self, executor: str, roots: tuple[object, ...]) -> Step:
+        return self.wiring.engine.step_entered(self.run, StepEntered(executor, roots))
 
     @guarded
     def turn(self, step: Step, *, paused: bool) -> None:
         self.wiring.engine.step_turned(step, paused=paused)
 
     @guarded
-    def leave(self, step: Step, event: StepLeft) -> None:
+    def leave(self, step: Step, event: StepLeft, span: trace.Span | None = None) -> None:
         self.wiring.handlers.pop(step, None)
-        self.wiring.engine.step_left(step, event)
+        try:
+            self.wiring.engine.step_left(step, event)
+        finally:
+            if span is not None:
+                self.span.step_left(span, step)
         self.wiring.engine.nodes.unpinned.clear()
 
     @guarded
@@ -125,16 +129,22 @@ class Watched:
 
     def enforce(self) -> None:
         """Delivers what has been found, and stops the run if the policy has said so."""
-        if (store := self.wiring.engine.store) and self.run.verdict.blocks:
+        verdict = self.run.verdict
+        if verdict.blocks and (store := self.wiring.engine.store):
             store.cannot_wait(self.run)
-        self.deliver()
-        if self.run.verdict.blocked:
-            raise LeakError(self.run.verdict.blocked)
+        if verdict.outbox:
+            self.deliver()
+        if verdict.blocked:
+            raise LeakError(verdict.blocked)
+
+    @guarded
+    def _ended(self, outcome: Outcome) -> bool:
+        return self.wiring.engine.run_ended(self.run, outcome)
 
     def end(self, outcome: Outcome) -> None:
         self.wiring.unfinished.pop(self, None)
         self.said = None
-        if guarded(self.wiring.engine.run_ended)(self.run, outcome):
+        if self._ended(outcome):
             if self.span.span is None and self.run.recorded:
                 self.span.attach(None, trace.get_current_span())
             if store := self.wiring.engine.store:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from holdover import exits
+from holdover.health import guarded
 
 _SETTLE_SECONDS = 0.05  # for the run's span to end
 _PAUSE_SECONDS = 5.0
@@ -56,6 +57,6 @@ class Flusher:
             last.join(_EXIT_SECONDS)
 
     def _flush(self) -> None:
-        for provider in self._providers():
+        for provider in guarded(self._providers)() or ():
             with suppress(Exception):  # the exporters log their own failures
                 provider.force_flush(_TIMEOUT_MILLISECONDS)  # type: ignore[attr-defined]

@@ -38,7 +38,6 @@ class RunSpan:
         if self.span is not None and self.span.is_recording():
             self.span.set_attributes(of_run(self._run))
 
-    @guarded
     def for_step(self, executor: str) -> trace.Span | None:
         """The span for a handler's fingerprint, if one is recording."""
         if not (self.owned and self.span):
@@ -49,7 +48,6 @@ class RunSpan:
             return None
         return span if span.is_recording() else None
 
-    @guarded
     def step_left(self, span: trace.Span, step: Step) -> None:
         try:
             span.set_attributes(of_step(step))

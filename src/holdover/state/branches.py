@@ -1,6 +1,6 @@
 """Shared state that is spread over many objects, and that nobody writes to: it is folded into one place, and paced."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 
 from holdover.records import Unchecked
@@ -26,13 +26,13 @@ class Branches:
             return self._read(look, now, top, read, None)
         table, digests = branch.table, list[int]()
 
-        def read_now() -> tuple[int, int]:
+        def read_now(_: int) -> Iterator[tuple[int, int]]:
             digests.append(self._read(look, now, top, read, branch))
-            return 0, table.work
+            yield 0, table.work
 
         if table.round is not now:
             table.eager = max(table.eager, table.work * now.contended)
-            table.revisit(now, lambda _: read_now)
+            table.revisit(now, read_now)
         if digests:
             return digests[0]
         snapshot = look.snapshot

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection, Hashable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from gc import get_referents
 from types import GetSetDescriptorType, MemberDescriptorType
@@ -141,8 +140,10 @@ def instance_fields(cls: type, hidden: frozenset[str] = frozenset(), defaults: d
     def from_all(obj: object) -> dict[Hashable, Any]:
         found = from_dict(obj)
         for name, get in slots:
-            with suppress(AttributeError):
+            try:
                 found[name] = get(obj)
+            except AttributeError:  # it is not set
+                continue
         return defaults | found if defaults else found
 
     return from_all if slots or defaults else from_dict

@@ -7,6 +7,8 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import repeat
+from operator import is_
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
@@ -130,6 +132,11 @@ def _words_in(module: str) -> set[str] | None:
 
 def is_constant(name: object) -> bool:
     return type(name) is str and name in vocabulary
+
+
+def are_all_made_up(keys: list[object]) -> bool:
+    """Whether they are texts, and none is a constant. It spares a large cache a question for each key."""
+    return all(map(is_, map(type, keys), repeat(str))) and vocabulary.isdisjoint(keys)
 
 
 def shown(name: object) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from holdover import health
 from holdover.prompts import CHARACTERS_PER_TOKEN
 from holdover.state import code
-from holdover.state.shapes import ATOM_IDS, CHUNK, Form, Shape, chunk_count, shape_of
+from holdover.state.shapes import ATOM_IDS, CHUNK, Form, Shape, shape_of
 
 _LONGEST_BYTES = 64 * 1024
 
@@ -81,8 +81,11 @@ def _parts(item: Any, under: str, named: bool, filing: bool, room: int, found: C
             parts.append((bytes(bytearray.__getitem__(item, slice(-_LONGEST_BYTES, None))), under, False))
     elif shape.form == Form.MAPPING:
         for chunk in _ends(item, shape, min(room, CHUNK) if filing else room, found):
-            half = len(chunk) // 2
-            for key, part in zip(chunk[:half], chunk[half:], strict=True):
+            keys, values = chunk[: len(chunk) // 2], chunk[len(chunk) // 2 :]
+            if filing and code.are_all_made_up(keys):
+                found.store = True
+                continue
+            for key, part in zip(keys, values, strict=True):
                 if code.is_constant(key):
                     parts.append((part, key, named))
                 elif filing and key is not None:
@@ -100,12 +103,12 @@ def _ends(collection: object, shape: Shape, room: int, found: Contents) -> list[
     assert shape.chunks
     size = shape.size(collection)
     if size <= room:
-        return list(shape.chunks(collection, 0))
+        return list(shape.chunks(collection, 0, CHUNK))
     found.cut = True
     if not room:
         return []
-    last = max(chunk_count(shape, size) - 1 - room // (2 * CHUNK), 1)
-    return [*islice(shape.chunks(collection, 0), 1), *shape.chunks(collection, last)]
+    last = max(size - max(room // 2, CHUNK), CHUNK)
+    return [*islice(shape.chunks(collection, 0, CHUNK), 1), *shape.chunks(collection, last, CHUNK)]
 
 
 def describe(value: object, found: Contents) -> str:

@@ -1,9 +1,11 @@
 """One number for a value: equal state gives an equal number, and a change gives another."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Iterator
+from functools import partial
 from gc import get_referents
+from itertools import repeat
 from marshal import dumps
-from operator import length_hint
+from operator import is_, length_hint
 from typing import Any
 
 from msgspec import Struct
@@ -11,21 +13,23 @@ from xxhash import xxh3_64_intdigest as xxh
 
 from holdover.records import Reason
 from holdover.state import pacing
-from holdover.state.pacing import Probe, ReadFrom, Round, Table
-from holdover.state.shapes import ATOM_IDS, CHUNK, WHOLE, Form, Shape, chunk_count, known_shape, shape_of
+from holdover.state.pacing import Probe, Round, Table
+from holdover.state.shapes import ATOM_IDS, BUFFER_CHUNK, CHUNK, WHOLE, Form, Shape, known_shape, shape_of
 
 MOST_DEPTH = 60
-MOST_WORK = 8 * pacing.PAUSE
+MOST_WORK = 1_280_000
 SMALL = 16
 _NEWEST_MESSAGES = 64
 _LONG_TEXT = 64 * 1024
 _PYTHON_STEP = 16  # the work of handling one item in Python
+_CHUNK_WORK = 2_000
 _PLAIN_IDS = ATOM_IDS | {id(list), id(tuple), id(dict)}
 _MASK = 2**64 - 1
 _FORMAT = 2  # the last marshal format whose output does not depend on reference counts
 
 NOTHING = xxh(dumps(None, _FORMAT))
 RESOURCE, EMPTY, UNREAD, _TOO_DEEP, _CYCLE = 1, 2, 3, 4, 5
+_ABSENT = (NOTHING, RESOURCE)
 BLANKS = frozenset([RESOURCE, EMPTY, *(xxh(dumps(value, _FORMAT)) for value in (None, False, 0, 0.0, "", b""))])
 
 
@@ -34,31 +38,42 @@ class TooLarge(Exception):
 
 
 def simple(value: Any) -> int | None:
-    """The digest of an atom, or of a short list or an empty dict. Most state is no more than that."""
+    """The digest of an atom, or of a few in a list or a dict. Most state is no more than that."""
     kind = type(value)
-    if kind is list:
+    if kind is str or kind is bytes:
+        if len(value) > _LONG_TEXT:
+            value = (len(value), hash(value))  # cached in the object, so a long text is read once
+    elif kind is list or kind is dict:
         if not value:
             return EMPTY
         if len(value) > SMALL:
             return None
-        items = value[:SMALL]
+        items = value[:SMALL] if kind is list else [*value, *value.values()]
         for item in items:
             if id(type(item)) not in ATOM_IDS or length_hint(item) > _LONG_TEXT:
                 return None
-        return xxh(dumps(items, _FORMAT))
-    if id(kind) not in ATOM_IDS:
-        return EMPTY if kind is dict and not value else None
-    if (kind is str or kind is bytes) and len(value) > _LONG_TEXT:
-        value = (len(value), hash(value))  # cached in the object, so a long text is read once
+        if kind is dict:
+            return _of_entries(list(map(xxh, map(dumps, items, repeat(_FORMAT)))), 0)
+        value = items
+    elif id(kind) not in ATOM_IDS:
+        return None
     return xxh(dumps(value, _FORMAT))
+
+
+def _of_entries(digests: list[int], index: int) -> int:
+    """From the digests of a mapping's keys and then of its values. Their order does not count."""
+    entries = sorted(zip(digests, digests[len(digests) // 2 :], strict=False))
+    if RESOURCE in digests:
+        entries = [entry for entry in entries if entry[1] != RESOURCE]
+    return xxh(dumps(entries, _FORMAT), index * 16 + Form.MAPPING) if entries else EMPTY
 
 
 def of_fields(digests: dict[Hashable, int]) -> int:
     """An object's digest, from its fields' digests. A field that is None or a resource is as good as absent."""
     if BLANKS.issuperset(digests.values()):
         return EMPTY
-    pairs = [(name if type(name) is str else "", digest) for name, digest in digests.items()]
-    return xxh(dumps(sorted(pair for pair in pairs if pair[1] != NOTHING and pair[1] != RESOURCE), _FORMAT))
+    pairs = [(name if type(name) is str else "", digest) for name, digest in digests.items() if digest not in _ABSENT]
+    return xxh(dumps(sorted(pairs), _FORMAT))
 
 
 class Walk(Struct, eq=False):
@@ -74,7 +89,8 @@ class Walk(Struct, eq=False):
     age: int = pacing.Age.FRESH
     unread: bool = False  # part of it has yet to be read for the first time
     unchecked: Reason | None = None
-    seen: dict[int, tuple[int, object]] | None = None
+    seen: dict[int, int] = {}  # the digest of each object, by address
+    held: list[object] | None = None  # those objects, so that no temporary takes the address of one
     work: int = 0
     _paced: int = 0
     _least_paced: int = pacing.COSTLY  # the items of a large collection are paced with it, unless they are large too
@@ -85,6 +101,9 @@ class Walk(Struct, eq=False):
             if shape.instead and shape.instead[0](value):
                 shape = shape.instead[1]
             if type(value) is list and value and (known := self._of_list(value, depth)) is not None:
+                return known
+            if type(value) is dict and (known := simple(value)) is not None:
+                self.work += _PYTHON_STEP * (1 + len(value) // 4)
                 return known
             size = shape.size(value)
             least = self._least_paced
@@ -116,14 +135,12 @@ class Walk(Struct, eq=False):
         if depth >= MOST_DEPTH:
             self.unchecked = "too-deep"
             return _TOO_DEEP
-        if self.seen is None:
-            self.seen = {}
-        elif known := self.seen.get(id(value)):
-            return known[0]
-        self.nested = True
-        self.seen[id(value)] = (_CYCLE + depth, value)  # held, so that no temporary takes its address
-        digest = self.digest(value, known_shape(kind) or shape_of(type(value)), depth + 1)
-        self.seen[id(value)] = (digest, value)
+        if known := self.seen.get(id(value)):
+            return known
+        self.held = self.held or []
+        self.held.append(value)
+        self.nested, self.seen[id(value)] = True, _CYCLE + depth
+        digest = self.seen[id(value)] = self.digest(value, known_shape(kind) or shape_of(type(value)), depth + 1)
         return digest
 
     def _of_list(self, items: list[Any], depth: int) -> int | None:
@@ -151,31 +168,34 @@ class Walk(Struct, eq=False):
 
     def _collection(self, value: Any, shape: Shape, size: int, depth: int) -> int:
         now, began, like, least = self.round, self.work, None, self._least_paced
-        tables, count = now.tables, chunk_count(shape, size)
+        tables = now.tables
         if size > CHUNK:
             self._least_paced = pacing.BUDGET
         if id(value) in tables.known and not tables.unlimited:
             if table := tables.find(id(value), _probe(value, shape, size)):
                 if table.round is not now:
-                    table.revisit(now, self._reader(value, shape, depth))
+                    table.revisit(now, partial(self._read_from, value, shape, table.width, depth))
                 return self._from_table(table, began)
             like = tables.restless(id(value))
         chunks: list[int] = []
+        width = like.width if like else self._width(value, shape, size, depth)
+        count = -(-size // width)
         if size <= SMALL and shape.form != Form.BUFFER:
             chunks.append(self._chunk(shape.read(value), shape.form, 0, depth))
         elif like is None:
-            read = self._reader(value, shape, depth)(0)
+            read = self._read_from(value, shape, width, depth, 0)
             while len(chunks) < count and (
                 tables.unlimited or size <= least or now.spent + self.work - began < pacing.PAUSE
             ):
-                chunks.append(read()[0])
+                chunks.append(next(read)[0])
         work, unread = self.work - began, count - len(chunks)
         if tables.unlimited or (work <= least and not unread):
             return sum(chunks) & _MASK
         now.spent += work
         work = work * count // len(chunks) if chunks else like.work if like else count * 2 * CHUNK
         probe = _probe(value, shape, size)
-        table = Table(chunks + [0] * unread, sum(chunks) or hash(probe), work, self.plain and not unread, now, unread)
+        whole, plain = sum(chunks) or hash(probe), self.plain and not unread
+        table = Table(chunks + [0] * unread, whole, work, plain, now, unread, width)
         tables.remember(id(value), probe, table, eager=like is None)
         return self._from_table(table, began)
 
@@ -190,42 +210,50 @@ class Walk(Struct, eq=False):
             self.unchecked = self.unchecked or "deferred"
         return table.digest & _MASK
 
-    def _reader(self, value: Any, shape: Shape, depth: int) -> ReadFrom:
-        def read_from(first: int) -> Callable[[], tuple[int, int]]:
-            assert shape.chunks
-            numbered = enumerate(shape.chunks(value, first), first)
+    def _width(self, value: Any, shape: Shape, size: int, depth: int) -> int:
+        """How many items make a chunk. One is read whole, so there are fewer if each is much work."""
+        if shape.form == Form.BUFFER:
+            return BUFFER_CHUNK
+        if size <= CHUNK or self.round.tables.unlimited:
+            return CHUNK
+        _, work = next(self._read_from(value, shape, SMALL + 1, depth, 0))
+        return max(min(_CHUNK_WORK * SMALL // (work + 1), CHUNK), 1)
 
-            def read() -> tuple[int, int]:
-                began = self.work
-                index, items = next(numbered, (0, []))
-                if not items:
-                    raise RuntimeError("the collection shrank while it was read")
-                return self._chunk(items, shape.form, index, depth), self.work - began
-
-            return read
-
-        return read_from
+    def _read_from(self, value: Any, shape: Shape, width: int, depth: int, first: int) -> Iterator[tuple[int, int]]:
+        assert shape.chunks
+        for index, items in enumerate(shape.chunks(value, first * width, width), first):
+            began = self.work
+            yield self._chunk(items, shape.form, index, depth), self.work - began
+        raise RuntimeError("the collection shrank while it was read")
 
     def _chunk(self, items: list[Any], form: int, index: int, depth: int) -> int:
         if form == Form.BUFFER:
             self._spend(len(items[0]) // 64)
             return xxh(items[0], index)
         large = len(items) > (2 * SMALL if form == Form.MAPPING else SMALL) or index > 0
-        if large and form != Form.SET and self._is_plain(items):
-            return xxh(dumps(items, _FORMAT), index * 16 + form)
+        if large and form != Form.SET and (plain := self._as_plain(items, form)) is not None:
+            return xxh(dumps(plain, _FORMAT), index * 16 + form)
         self._spend(_PYTHON_STEP * (len(items) + 1))
         digests = [self._any(item, depth) for item in items]
-        kept: list[Any]
         if form == Form.MAPPING:
-            half = len(digests) // 2
-            kept = sorted(pair for pair in zip(digests[:half], digests[half:], strict=False) if pair[1] != RESOURCE)
-        else:
-            kept = [digest for digest in digests if digest != RESOURCE] if RESOURCE in digests else digests
+            return _of_entries(digests, index)
+        kept = [digest for digest in digests if digest != RESOURCE] if RESOURCE in digests else digests
         if not kept:
             return EMPTY
         if form == Form.SET:
             return sum(xxh(dumps(digest, _FORMAT)) for digest in kept) & _MASK  # a sum has no order
         return xxh(dumps(kept, _FORMAT), index * 16 + form)
+
+    def _as_plain(self, items: list[Any], form: int) -> list[Any] | None:
+        """The chunk as built-in data. Records of one class give their fields."""
+        keys = len(items) // 2 if form == Form.MAPPING else 0
+        kind = type(items[keys])
+        shape = None if id(kind) in _PLAIN_IDS else shape_of(kind)
+        if shape and shape.form == Form.OBJECT and all(map(is_, map(type, items[keys:]), repeat(kind))):
+            self.plain, self.nested = False, True
+            self._spend(2 * _PYTHON_STEP * (len(items) - keys))
+            items = [*items[:keys], *map(shape.read, items[keys:])]
+        return items if self._is_plain(items) else None
 
     def _is_plain(self, level: list[Any]) -> bool:
         """Whether marshal can take it: only built-in data, with no cycle or sharing that would blow up."""

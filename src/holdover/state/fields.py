@@ -29,11 +29,10 @@ _LOOKS_SKIPPED = 2_000
 
 
 def _count_with_one_owner() -> int:
-    """The reference count of a value with one owner, in a loop over a copy such as those below."""
+    """The reference count of a value with one owner, as it is taken below: from a copy, before a variable holds it."""
     owner: dict[int, list[None]] = {0: []}
-    for _, value in owner.copy().items():
-        owners = getrefcount(value)
-    return owners
+    copy = owner.copy()
+    return getrefcount(copy[0])
 
 
 _ONE_OWNER = _count_with_one_owner()
@@ -103,13 +102,11 @@ class FieldReader(Struct, eq=False):
         digests: dict[Hashable, int] = {}
         links: dict[Hashable, Node] = {}
         ages: dict[Hashable, int] = {}
-        plain = True
-        for name, value in fields.items():
+        plain, loose = True, self.nodes.loose
+        for name in fields:
+            owners, value = getrefcount(fields[name]), fields[name]
             simple = digest.simple(value)
-            if simple is not None and id(type(value)) in ATOM_IDS:
-                digests[name] = simple
-                continue
-            shared = not library and (getrefcount(value) > _ONE_OWNER or id(value) in self.nodes.loose)
+            shared = (owners > _ONE_OWNER or id(value) in loose) and id(type(value)) not in ATOM_IDS and not library
             if simple is not None and not shared:
                 digests[name] = simple
                 continue
@@ -126,8 +123,10 @@ class FieldReader(Struct, eq=False):
                 link = self._inside(value, shape, place, name, shared, depth, walk) if inside else None
             if link is not None:
                 links[name] = link
-        self._compare(place, fields, digests, links, ages, library)
-        place.node.plain = plain
+        node = place.node
+        if node.digests is not None and node.digests != digests:
+            self._compare(place, fields, digests, links, ages, library)
+        node.digests, node.links, node.plain = digests, links, plain
         return digests
 
     def _walk(self, place: Place, name: Hashable, value: object, shape: Shape) -> digest.Walk:
@@ -136,7 +135,8 @@ class FieldReader(Struct, eq=False):
         reason: Reason = "too-large"
         try:
             if not (node.skips and node.skips.get(name, 0) > 0):
-                walk.result, walk.seen = walk.digest(value, shape), None
+                walk.result = walk.digest(value, shape)
+                walk.held = None
                 if walk.unchecked:
                     self._unchecked(walk.unchecked, place.path_to(name))
                     self.look.snapshot.unread |= walk.unread
@@ -159,11 +159,7 @@ class FieldReader(Struct, eq=False):
         ages: dict[Hashable, int],
         library: bool = False,
     ) -> None:
-        node = place.node
-        before, old_links = node.digests, node.links
-        node.digests, node.links = digests, links
-        if before is None or before == digests:
-            return
+        before, old_links = place.node.digests or {}, place.node.links
         for name in digests | before:
             old, new = before.get(name, digest.NOTHING), digests.get(name, digest.NOTHING)
             if old != new and old != digest.UNREAD:
@@ -232,8 +228,9 @@ class FieldReader(Struct, eq=False):
             own.program, self.look.snapshot.exposed = True, True
             self._enter(own, {WHOLE: value})
             whole = walk.result if walk.read else (link.digests or {}).get(WHOLE, digest.UNREAD)
-            self._compare(own, {WHOLE: value}, {WHOLE: whole}, {}, {WHOLE: walk.age})
-            link.plain, inner.private, inner.route = walk.plain, own.private, own.route
+            if link.digests is not None:
+                self._compare(own, {WHOLE: value}, {WHOLE: whole}, {}, {WHOLE: walk.age})
+            link.digests, link.plain, inner.private, inner.route = {WHOLE: whole}, walk.plain, own.private, own.route
         if walk.nested and depth < MOST_LINKS and len(self.look.fields) < _MOST_NODES:
             self._search(value, shape, inner, depth + 1)
         return link
@@ -241,15 +238,17 @@ class FieldReader(Struct, eq=False):
     def _search(self, value: Any, shape: Shape, place: Place, depth: int) -> None:
         """Finds the nodes among the items of a small collection, whose digest already covers their data."""
         most = _MOST_ITEMS_SEARCHED
-        if shape.first and shape.chunks and shape.size(value) > most and _leads_to_state(next(shape.chunks(value, 0))):
+        if shape.first and shape.size(value) > most and _leads_to_state(value, shape):
             if self.round.tables.unlimited:
                 most = shape.size(value)
             elif place.private or shape.form != Form.MAPPING:  # a shared mapping is a store, judged as a whole
                 self._unchecked("too-large", place.path)
-        for (_, name), item in _named_items(value, shape, most).items():
+        items = _named_items(value, shape, most)
+        for key in items:
+            name, owners, item = key[1], getrefcount(items[key]), items[key]
             if id(type(item)) in ATOM_IDS or len(self.look.fields) >= _MOST_NODES:
                 continue
-            shared = getrefcount(item) > _ONE_OWNER or id(item) in self.nodes.loose
+            shared = owners > _ONE_OWNER or id(item) in self.nodes.loose
             inner = shape_of(type(item))
             if inner.runs_itself:
                 continue  # a registry of them is no state of this run's, and each is checked when it runs
@@ -265,13 +264,14 @@ class FieldReader(Struct, eq=False):
                     self._inside(item, inner, place, name, shared, depth, walk)
 
 
-def _leads_to_state(chunk: list[Any]) -> bool:
+def _leads_to_state(value: object, shape: Shape) -> bool:
     """Whether a large collection's items have state that its digest leaves out, to judge by one of them."""
-    item = chunk[-1]
+    assert shape.chunks
+    item = next(shape.chunks(value, 0, _MOST_ITEMS_SEARCHED))[-1]
     if type(item) is FunctionType:
         return reach.of_function(item).program and not reach.is_inert(item)
-    shape = shape_of(type(item))
-    return type(item) is MethodType or (shape.form == Form.EQUIPMENT and shape.program and not shape.runs_itself)
+    its = shape_of(type(item))
+    return type(item) is MethodType or (its.form == Form.EQUIPMENT and its.program and not its.runs_itself)
 
 
 def _named_items(value: Any, shape: Shape, most: int) -> dict[tuple[int, str], Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from holdover.state import code
 from holdover.state.classes import qualified_bases
-from holdover.state.shapes import CHUNK, Form, Shape
+from holdover.state.shapes import Form, Shape
 from holdover.state.standard import buffer, wrapper
 
 _TEXT_KINDS = "OUST"  # numpy's objects and strings
@@ -22,9 +22,9 @@ def shape_for(cls: type) -> Shape | None:
 def _sliced(size: Callable[[Any], int], part: Callable[[Any, int, int], list[Any]]) -> Shape:
     """A sequence whose library can give any stretch of it as a list."""
 
-    def chunks(values: object, first: int) -> Iterator[list[Any]]:
-        for start in range(first * CHUNK, size(values), CHUNK):
-            yield part(values, start, CHUNK)
+    def chunks(values: object, first: int, width: int) -> Iterator[list[Any]]:
+        for start in range(first, size(values), width):
+            yield part(values, start, width)
 
     return Shape(Form.SEQUENCE, lambda values: part(values, 0, size(values)), size, chunks, mutable=True, program=True)
 

@@ -5,14 +5,14 @@ while it rests: it is read only as runs start, and all the resting collections o
 budget. Work is counted in units of about one built-in value encoded in C.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Final
 
 from msgspec import Struct
 
 COSTLY = 200  # a collection that takes more work than this is paced
 BUDGET = 6_000  # for each run
-PAUSE = 160_000  # the most work between two chances for the event loop to run
+PAUSE = 100_000  # the most work between two chances for the event loop to run
 _EAGER_READINGS = 12
 _MOST_EAGER = 1_000_000
 _BURSTS = 8  # to a rotation: skipping ahead in a dict is not free
@@ -21,7 +21,7 @@ _MOST_STATES = 8
 _RESTLESS_AFTER = 4  # states
 
 Probe = tuple[int, ...]
-ReadFrom = Callable[[int], Callable[[], tuple[int, int]]]  # from this chunk on, each next digest and its work
+ReadFrom = Callable[[int], Iterator[tuple[int, int]]]  # from this chunk on, each digest and its work
 
 
 class Age:
@@ -51,6 +51,7 @@ class Table(Struct, eq=False):
     plain: bool
     round: Round
     unread: int = 0  # how many chunks at its end have never been read
+    width: int = 1  # the items in a chunk
     eager: int = 0  # work that may be spent on it outside the budget
     credit: int = 0
     cursor: int = 0
@@ -83,7 +84,7 @@ class Table(Struct, eq=False):
         at = count - self.unread if first_time else self.cursor
         read, spent, left, changed_at = read_from(at), 0, self.unread or count, None
         while left and spent < most:
-            digest, work = read()
+            digest, work = next(read)
             if not first_time and digest != self.chunks[at]:  # a first reading finds how things were
                 self.digest += digest - self.chunks[at]
                 self.found, changed_at = self.age, at

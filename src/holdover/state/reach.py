@@ -67,7 +67,7 @@ def shape_for(cls: type) -> Shape | None:
 
 
 def is_inert(function: FunctionType) -> bool:
-    found = of_function(function)
+    found = _functions.get(id(function.__code__)) or of_function(function)
     return found.program and not (found.reaches or function.__closure__ or function.__dict__)
 
 

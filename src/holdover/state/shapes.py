@@ -35,7 +35,8 @@ class Shape:
     form: int
     read: Callable[[Any], Any] = id  # the fields of an object; the stand-in of a value; the items of a collection
     size: Callable[[Any], int] = len
-    chunks: Callable[[Any, int], Iterator[list[Any]]] | None = None  # a mapping's has its keys, then its values
+    # From this item on, so many at a time. A mapping's chunk has its keys, and then its values.
+    chunks: Callable[[Any, int, int], Iterator[list[Any]]] | None = None
     first: Callable[[Any], object] | None = None
     instead: "tuple[Callable[[Any], bool], Shape] | None" = None  # the shape of the values that pass this test
     attributes: Fields | None = None  # of a collection whose class is the program's
@@ -69,7 +70,3 @@ def shape_of(cls: type) -> Shape:
         shape = _shapes[id(cls)] = next(filter(None, (rule(cls) for rule in rules)), RESOURCE)
         weakref.finalize(cls, _shapes.pop, id(cls), None).atexit = False
     return shape
-
-
-def chunk_count(shape: Shape, size: int) -> int:
-    return -(-size // (BUFFER_CHUNK if shape.form == Form.BUFFER else CHUNK))

@@ -55,7 +55,7 @@ class Change(Struct, gc=False):
     through: Node | None = None  # the top of the branch that it was folded into, which is what runs have met
 
 
-class Code(Struct, eq=False):
+class Code(Struct, eq=False, gc=False):
     """The program's code that a root leads to."""
 
     functions: list[CodeType] = []
@@ -87,7 +87,7 @@ class Branch(Struct, eq=False):
     key: int  # the same for as long as nothing in it changes
 
 
-class Snapshot(Struct, eq=False):
+class Snapshot(Struct, eq=False, gc=False):
     """It refers to none of the program's objects, so it may be kept."""
 
     places: list[Place]

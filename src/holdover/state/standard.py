@@ -25,7 +25,7 @@ from holdover.state.classes import (
     qualified_bases,
     subclass_fields,
 )
-from holdover.state.shapes import BUFFER_CHUNK, CHUNK, RESOURCE, WHOLE, Form, Shape
+from holdover.state.shapes import RESOURCE, WHOLE, Form, Shape
 
 CACHED = type(functools.cache(id))
 
@@ -90,18 +90,18 @@ def wrapper(cls: type, read: Callable[[Any], object]) -> Shape:
 
 
 def buffer(size: Callable[[Any], int], part: Callable[[Any, slice], bytes]) -> Shape:
-    def chunks(values: object, first: int) -> Iterator[list[Any]]:
-        for start in range(first * BUFFER_CHUNK, size(values), BUFFER_CHUNK):
-            yield [part(values, slice(start, start + BUFFER_CHUNK))]
+    def chunks(values: object, first: int, width: int) -> Iterator[list[Any]]:
+        for start in range(first, size(values), width):
+            yield [part(values, slice(start, start + width))]
 
     return Shape(Form.BUFFER, size=size, chunks=chunks, mutable=True, program=True)
 
 
 def _collection(cls: type, base: Any, form: int) -> Shape:
-    def chunks(collection: object, first: int) -> Iterator[list[Any]]:
-        views = (base.keys, base.values) if form == Form.MAPPING else (base.__iter__,)
-        columns = [islice(view(collection), first * CHUNK, None) for view in views]
-        while chunk := functools.reduce(list.__add__, [list(islice(column, CHUNK)) for column in columns]):
+    def chunks(collection: object, first: int, width: int) -> Iterator[list[Any]]:
+        keys = islice(base.keys(collection) if form == Form.MAPPING else (), first, None)
+        values = islice(base.values(collection) if form == Form.MAPPING else base.__iter__(collection), first, None)
+        while chunk := [*islice(keys, width), *islice(values, width)]:
             yield chunk
 
     def items(collection: object) -> list[Any]:

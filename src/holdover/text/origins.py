@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, repeat
+from itertools import compress, count, filterfalse, repeat
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -123,6 +123,7 @@ class Shelf:
         self.whole: dict[int, Origin] = {}
         self._by_seed: dict[int, Origin] = {}
         self._by_word: dict[int, Origin] = {}  # the texts that are shorter than a seed
+        self._unfiled: dict[Origin, bool] = {}  # until the next search; with whether each takes over its seeds
         self._queues: list[OrderedDict[Origin, None]] = [OrderedDict() for _ in _PERCENT]
         self._room = [size * percent // 100 for percent in _PERCENT]
         self._share = size // SHARE
@@ -140,21 +141,23 @@ class Shelf:
         queue[origin] = None
         self._room[length] -= size
         ledger.size += size
-        twin = self.whole.get(origin.key)
+        # What a model repeats stays with whoever said it first.
+        self._unfiled[origin] = origin.kind != "reply" or origin.key in self.whole
         ledger.origins[origin.key] = self.whole[origin.key] = origin
-        table = self._table_of(origin)
-        if origin.kind == "reply" and twin is None:  # what a model repeats stays with whoever said it first
-            for key in origin.seeds:
-                table.setdefault(key, origin)
-        else:
-            table.update(zip(origin.seeds, repeat(origin)))
+
+    def _file(self) -> None:
+        """Many services seldom search, as their prompts hold only their own tasks' text."""
+        for origin, takes_over in list(self._unfiled.items()):
+            table = self._table_of(origin)
+            table.update(zip(origin.seeds if takes_over else filterfalse(table.get, origin.seeds), repeat(origin)))
+            del self._unfiled[origin]
 
     def _table_of(self, origin: Origin) -> dict[int, Origin]:
         return self._by_word if len(origin.ids) < 4 * SEED else self._by_seed
 
     def _remove(self, origin: Origin) -> None:
         length, size, table = bisect_left(_LENGTHS, len(origin.ids) // 4), origin.size, self._table_of(origin)
-        for key in origin.seeds:
+        for key in origin.seeds if self._unfiled.pop(origin, None) is None else ():
             if table.get(key) is origin:
                 del table[key]
         for by_key in (self.whole, origin.ledger.origins):
@@ -168,6 +171,8 @@ class Shelf:
     def spans(self, scan: Scan) -> Iterator[Span]:
         """Each seed that is on the shelf, grown to as many words as its origin has in common with the scan."""
         words, keys, step = scan.words, scan.keys, scan.step
+        if self._unfiled:
+            self._file()
         if self._by_seed and (hits := list(compress(count(), map(self._by_seed.__contains__, keys)))):
             found = {at * step: self._by_seed[keys[at]] for at in hits}
             yield from _spans(_likeliest(found, scan) if step > 1 else found, words, SEED)

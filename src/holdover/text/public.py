@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from math import log2
 
+from holdover.recent import Recent
 from holdover.text.origins import Scan
-from holdover.text.recent import Recent
 from holdover.text.words import Allowance, split
 
 LINES = 19_000  # in each generation; just under a size at which a set grows

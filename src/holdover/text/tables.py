@@ -5,11 +5,11 @@ from collections.abc import Callable
 from itertools import islice
 
 from holdover.owners import Stamp, Task
+from holdover.recent import Recent
 from holdover.text import words
 from holdover.text.origins import BLANK, Kind, Ledger, Origin, Scan, Shelf, Span, seeds_of
 from holdover.text.public import Documents, Lines, Sources
 from holdover.text.rarity import COUNTED_WORDS, Rarity
-from holdover.text.recent import Recent
 from holdover.text.score import is_telling
 
 SAID_BYTES, CLAIMED_BYTES, LEDGER_BYTES = 11 << 20, 2 << 20, 2 << 20

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence, Set
 from itertools import islice
 
-from cachetools import LRUCache
 from msgspec import Struct
 
 from holdover.owners import Stamp
+from holdover.recent import Recent
 from holdover.state import code, source
 from holdover.state.contents import Contents, contents
 from holdover.state.snapshots import Code
@@ -52,16 +52,18 @@ class Holding(Struct):
 class Inspector:
     def __init__(self, index: TextIndex) -> None:
         self.index = index
-        self._lines: LRUCache[tuple[object, ...], tuple[list[Line] | None, list[Code]]] = LRUCache(_MOST_CODE)
+        self._lines: Recent[tuple[object, ...], tuple[list[Line] | None, list[Code]]] = Recent(_MOST_CODE)
 
     def lines(self, author: Author, field: str) -> list[Line] | None:
         """The lines of the author's code that may write a field, or None if that cannot be told."""
         key = (field, *(id(part) for each in author.code for part in (*each.functions, *each.classes)))
-        if key not in self._lines:
+        known = self._lines.get(key)
+        if known is None:
             bodies = {id(body): body for each in author.code for body in each.bodies()}
             found = source.lines_writing(list(bodies.values()), field) if author.code else None
-            self._lines[key] = found, list(author.code)  # which keeps the addresses in the key from being reused
-        return self._lines[key][0]
+            known = found, list(author.code)  # which keeps the addresses in the key from being reused
+            self._lines.put(key, known)
+        return known[0]
 
     def read(self, value: object, field: str, writer: Author | None, *, private: bool) -> Contents:
         """What a value holds, apart from what is filed in stores."""

@@ -5,9 +5,8 @@ from collections.abc import Hashable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from cachetools import LRUCache
-
 from holdover.owners import Stamp
+from holdover.recent import Recent
 from holdover.state.nodes import Node
 from holdover.trackers.views import View
 
@@ -26,7 +25,7 @@ class Saved(NamedTuple):
 
 class Checkpoints:
     def __init__(self) -> None:
-        self._saved: LRUCache[int, Saved] = LRUCache(_MOST_CHECKPOINTS)
+        self._saved: Recent[int, Saved] = Recent(_MOST_CHECKPOINTS)
 
     def get(self, checkpoint: str) -> Saved | None:
         return self._saved.get(hash(checkpoint))
@@ -38,4 +37,4 @@ class Checkpoints:
             for place, history in zip(view.snapshot.places, view.histories, strict=True)
             for name, write in (history.writes or {}).items()
         )
-        self._saved[hash(checkpoint)] = Saved(stamp, order, array("q", islice(fields, _MOST_FIELDS)))
+        self._saved.put(hash(checkpoint), Saved(stamp, order, array("q", islice(fields, _MOST_FIELDS))))

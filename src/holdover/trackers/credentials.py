@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from cachetools import LRUCache
-
 from holdover.owners import Stamp
+from holdover.recent import Recent
 
 _MOST_VALUES = 5_000
 _MOST_FROM_ONE_RUN = 64
@@ -23,14 +22,14 @@ def key_of(value: str) -> int | None:
 class Credentials:
     def __init__(self) -> None:
         # No owners means that it is the program's own.
-        self._owners: LRUCache[int, tuple[Stamp, ...]] = LRUCache(_MOST_VALUES)
+        self._owners: Recent[int, tuple[Stamp, ...]] = Recent(_MOST_VALUES)
         self.any_brought = False
 
     def brought(self, stamp: Stamp, values: Iterable[str]) -> None:
         for key in filter(None, map(key_of, islice(values, _MOST_FROM_ONE_RUN))):
             owners = self._owners.get(key)
             if owners != ():
-                self._owners[key] = (*(owners or ())[1 - _MOST_OWNERS :], stamp)
+                self._owners.put(key, (*(owners or ())[1 - _MOST_OWNERS :], stamp))
                 self.any_brought = True
 
     def claimed(self, stamp: Stamp, values: Iterable[str]) -> None:
@@ -39,4 +38,7 @@ class Credentials:
     def owners(self, value: str) -> tuple[Stamp, ...]:
         """A credential that is met before any task has brought it in is the program's from then on."""
         key = key_of(value)
-        return self._owners.setdefault(key, ()) if key else ()
+        owners = self._owners.get(key) if key else ()
+        if key and owners is None:
+            self._owners.put(key, ())
+        return owners or ()

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cachetools import LRUCache
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 from holdover.owners import Stamp
 from holdover.prompts import Prompt, Reply
+from holdover.recent import Recent
 
 _MOST_SESSIONS = 1_000
 _MOST_OWNERS = 64  # of one id, as when each tenant numbers its chats from one
@@ -32,7 +32,7 @@ class _Session(Struct, gc=False):
 
 class Histories:
     def __init__(self) -> None:
-        self._sessions: LRUCache[int, _Session] = LRUCache(_MOST_SESSIONS)
+        self._sessions: Recent[int, _Session] = Recent(_MOST_SESSIONS)
 
     def note(self, session: str, stamp: Stamp, prompt: Prompt, reply: Reply) -> int | None:
         """Returns the turn's key, if the reply ends a turn."""
@@ -41,7 +41,8 @@ class Histories:
         asked = next((at for at in _backwards(prompt) if _is_said(prompt, at, "user")), None)
         if asked is None:
             return None
-        known, key = self._sessions.setdefault(hash(session), _Session()), _key(prompt.texts[asked], reply.texts[-1])
+        known, key = self._sessions.get(hash(session)) or _Session(), _key(prompt.texts[asked], reply.texts[-1])
+        self._sessions.put(hash(session), known)
         known.turns = (*known.turns[1 - TURNS :], (key, stamp))
         known.by_owner[_owner(stamp)] = (*known.by_owner.pop(_owner(stamp), ())[1 - TURNS :], key)
         if len(known.by_owner) > _MOST_OWNERS:

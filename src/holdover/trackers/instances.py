@@ -4,7 +4,6 @@ import time
 import weakref
 from collections.abc import Callable
 
-from cachetools import LRUCache
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from holdover import health, privacy
 from holdover.contract.model import Contract, Settings
 from holdover.events import Call, Caller, RunForm, RunStarted
 from holdover.owners import Site, Stamp, Task, new_id
+from holdover.recent import Recent
 from holdover.records import Graph, Outcome
 from holdover.state.nodes import Node
 
@@ -68,7 +68,7 @@ class Instances:
         self._shown = str if settings.plain_scope else privacy.digest
         self._instances: dict[Node, Instance] = {}
         self._served: dict[Node, str] = {}  # for each executor, the workflow instance
-        self._sessions: LRUCache[int, bool] = LRUCache(_MOST_SESSIONS)  # those with generated ids: is it unused?
+        self._sessions: Recent[int, bool] = Recent(_MOST_SESSIONS)  # those with generated ids: is it unused?
         self._nameless: int | None = 0  # runs so far, until one names its caller
         self.get = self._instances.get
 
@@ -90,7 +90,7 @@ class Instances:
         return True
 
     def session_made(self, session: str) -> None:
-        self._sessions[hash(session)] = True
+        self._sessions.put(hash(session), True)
 
     def is_generated(self, session: str) -> bool:
         return self._sessions.get(hash(session)) is not None
@@ -134,9 +134,9 @@ class Instances:
             self._count_nameless(self._nameless + 1, call.caller)
         contract = self._settings.contract(instance.name)
         enforced = contract is not None and (contract.reset == "before-task" or contract.on_leak == "block")
-        unused = call.session is not None and self._sessions.get(hash(call.session), False)
+        unused = call.session is not None and self._sessions.get(hash(call.session)) is True
         if unused:
-            self._sessions[hash(call.session)] = False
+            self._sessions.put(hash(call.session), False)
         task = replace(
             self.named(call.caller, call.session),
             enforced=enforced or (parent is not None and parent.enforced),

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from cachetools import LRUCache
-
 from holdover.owners import Task
 from holdover.prompts import Prompt, Reply
+from holdover.recent import Recent
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -23,8 +22,8 @@ _MOST_HELD = 16  # the latest texts of a service-side conversation
 
 class Transcripts:
     def __init__(self) -> None:
-        self.tasks: LRUCache[int, Said] = LRUCache(MOST_ENTRIES, lambda said: _ENTRIES_FOR_A_TASK + len(said.times))
-        self.held: LRUCache[str, array[int]] = LRUCache(MOST_SERVICE_IDS)
+        self.tasks: Recent[int, Said] = Recent(MOST_ENTRIES)
+        self.held: Recent[str, array[int]] = Recent(MOST_SERVICE_IDS)
 
     def of(self, task: Task, parent: "Said | None") -> "Said":
         if parent:
@@ -85,12 +84,13 @@ class Said:
         if not any(piece.with_call for piece in reply.pieces):
             self._question = 0
         if service_id := reply.service_id or prompt.service_id:
-            self._transcripts.held[service_id] = array("q", [*held, *turn][-_MOST_HELD:])
-        self._transcripts.tasks[self._name] = self  # only now, so that runs that call no model take no room
+            self._transcripts.held.put(service_id, array("q", [*held, *turn][-_MOST_HELD:]))
+        # Only now, so that runs that call no model take no room.
+        self._transcripts.tasks.put(self._name, self, _ENTRIES_FOR_A_TASK + len(self.times))
 
     def held(self, service_id: str | None) -> Sequence[int]:
         """The latest questions and replies that the service adds to a call with this id."""
-        return self._transcripts.held.get(service_id, ()) if service_id else ()
+        return (service_id and self._transcripts.held.get(service_id)) or ()
 
     def _set(self, key: int, times: int) -> None:
         _put(self.times, key, times, MOST_TEXTS)

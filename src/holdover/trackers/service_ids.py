@@ -2,11 +2,11 @@
 
 import time
 
-from cachetools import LRUCache
 from msgspec import Struct
 
 from holdover.owners import Stamp, Task
 from holdover.prompts import Prompt, Reply, estimated_tokens
+from holdover.recent import Recent
 
 MOST_IDS = 4_000
 RESPONSE = "resp_"
@@ -33,7 +33,7 @@ class Conversation(Struct, gc=False):
 
 class ServiceIds:
     def __init__(self) -> None:
-        self._known: LRUCache[int, Conversation] = LRUCache(MOST_IDS)
+        self._known: Recent[int, Conversation] = Recent(MOST_IDS)
 
     def get(self, service_id: str | None) -> Conversation | None:
         return self._known.get(hash(service_id)) if service_id else None
@@ -46,7 +46,8 @@ class ServiceIds:
     def add(self, service_id: str, stamp: Stamp, executor: str, *, issued: bool) -> Conversation:
         known = self.get(service_id)
         owners = (*known.owners[1 - _MOST_OWNERS :], stamp) if known else (stamp,)
-        added = self._known[hash(service_id)] = Conversation(owners, executor, time.time(), issued)
+        added = Conversation(owners, executor, time.time(), issued)
+        self._known.put(hash(service_id), added)
         return added
 
     def note_reply(self, prompt: Prompt, reply: Reply, stamp: Stamp, executor: str) -> list[str]:

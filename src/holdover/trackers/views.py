@@ -21,7 +21,7 @@ from holdover.trackers.writes import Activity, History, Writes, Written
 _UNSEEN = Snapshot([], Code())
 
 
-class View(Struct, eq=False):
+class View(Struct, eq=False, gc=False):
     """One root, as a run last saw it."""
 
     root: weakref.ref[object]
@@ -29,7 +29,7 @@ class View(Struct, eq=False):
     unattended: bool
     snapshot: Snapshot
     histories: list[History] = []  # for each place
-    unchecked: list[Unchecked] = []
+    unchecked: Sequence[Unchecked] = ()
     seen: int = 0  # the order of the latest write at that time
     pauses: int = 0  # how often the run's handlers had suspended by then
     unsettled: bool = False  # it holds writes of a run that is still going, which may yet put them back
@@ -57,22 +57,29 @@ class Views:
         self._author, self._nodes, self._branches, self._writes = author, nodes, branches, writes
 
     def look(
-        self, view: View, now: Round, actor: Activity | None = None, changed: dict[str, None] | None = None
+        self,
+        view: View,
+        now: Round,
+        actor: Activity | None = None,
+        changed: dict[str, None] | None = None,
+        *,
+        own: bool = False,
     ) -> list[Written]:
-        """Reads a root again, gives each change to its author, and returns the fields that runs have written."""
-        root = view.root()
-        return (
-            []
-            if root is None
-            else self._absorb(view, look_at(root, view.path, self._nodes, self._branches, now), now, actor, changed)
-        )
+        """Reads a root again, and gives each change to its author.
+
+        It returns the fields that other runs have written, and with `own` this run's as well.
+        """
+        if (root := view.root()) is None:
+            return []
+        look = look_at(root, view.path, self._nodes, self._branches, now)
+        return self._absorb(view, look, now, actor, changed, own)
 
     def constants(self, view: View, now: Round) -> list[str]:
         """The texts in upper-case globals and class attributes that no run has written."""
         if (root := view.root()) is None:
             return []
         look = look_at(root, view.path, self._nodes, self._branches, now, unfolded=True)
-        written = {state.name for state in self._absorb(view, look, now, None, None)}
+        written = {state.name for state in self._absorb(view, look, now, None, None, True)}
         fields = [
             each
             for place, each in zip(look.snapshot.places, look.fields, strict=True)
@@ -84,7 +91,7 @@ class Views:
         return [text for value in named if type(value) in (str, tuple) for text in contents(value).texts]
 
     def _absorb(
-        self, view: View, look: Look, now: Round, actor: Activity | None, changed: dict[str, None] | None
+        self, view: View, look: Look, now: Round, actor: Activity | None, changed: dict[str, None] | None, own: bool
     ) -> list[Written]:
         snapshot, author, writes = look.snapshot, self._author, self._writes
         if look.loose:
@@ -94,25 +101,27 @@ class Views:
         if snapshot.unchecked:
             # Within a run, what is put off or in flux is read again before the next run starts.
             kept = [each for each in snapshot.unchecked if now.starting or each.reason not in ("deferred", "changing")]
-            view.unchecked = kept if now.starting else list(dict.fromkeys(view.unchecked + kept))
+            view.unchecked = kept if now.starting else list(dict.fromkeys([*view.unchecked, *kept]))
         elif now.starting:
-            view.unchecked = []
+            view.unchecked = ()
         if look.changes:
             writes.absorb(look, author, actor, unattended=view.unattended)
-            if changed is not None:
-                changed.update((each.place.path_to(each.name), None) for each in look.changes if not each.within)
+            for change in look.changes:
+                if changed is not None and not change.within:
+                    changed[change.place.path_to(change.name)] = None
         view.snapshot, view.seen, view.pauses, view._fingerprint = snapshot, writes.clock, self.pauses, None
-        histories = view.histories = [writes.of(place.node) for place in snapshot.places]
-        any_written = False
-        for history in histories:
+        view.histories, written = [], False
+        for place in snapshot.places:
+            history = writes.histories[place.node]
+            view.histories.append(history)
             if history.last is not author:
                 if history.last and not history.mixed:
                     history.mixed = not author.stamp.task.includes(history.last.stamp.task)
                 if self.admitted:
                     history.last = author
-            if history.writes:
-                any_written = True
-        return writes.written(look, histories) if any_written else []
+            for write in history.writes.values() if history.writes else ():
+                written = written or own or write.authors != (author,)
+        return writes.written(look, view.histories, None if own else author) if written else []
 
     @property
     def unread(self) -> bool:

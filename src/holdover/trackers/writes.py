@@ -4,6 +4,7 @@ A write is a run's if it was made while that run's code was running, or if it ho
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Hashable
 from itertools import islice
 
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from holdover.owners import Stamp, Task, one_of
 from holdover.state import code, digest
+from holdover.state.digest import BLANKS
 from holdover.state.nodes import Node, Nodes
 from holdover.state.pacing import Age
 from holdover.state.snapshots import Change, Look, Place
@@ -20,7 +22,7 @@ _MOST_AUTHORS = 8
 CALM_LOOKS = 200
 
 
-class Write(Struct, eq=False):
+class Write(Struct, eq=False, gc=False):
     baseline: int  # the digest from before any run wrote to it
     field: str  # the name by which code knows it
     digest: int = 0
@@ -35,7 +37,7 @@ class Write(Struct, eq=False):
     stores_data: bool | None = None  # for a store: whether tasks' data was found in it, once that has been asked
 
 
-class Activity(Struct, eq=False):
+class Activity(Struct, eq=False, gc=False):
     """One call of a handler, while it is under way."""
 
     author: Author
@@ -47,7 +49,7 @@ class Activity(Struct, eq=False):
 APPLICATION = Activity(Author(Stamp("", Task(""), 0)), "", witnessed=False)  # as when it calls a reset()
 
 
-class History(Struct, eq=False):
+class History(Struct, eq=False, gc=False):
     """What runs have done with one node."""
 
     last: Author | None = None
@@ -81,54 +83,55 @@ class Written(Struct):
 class Writes:
     def __init__(self, nodes: Nodes, inspector: Inspector) -> None:
         self._nodes, self._inspector = nodes, inspector
-        self.histories: dict[Node, History] = {}
+        self.histories: defaultdict[Node, History] = defaultdict(History)
         self.clock = 0  # orders writes and checkpoints
-
-    def of(self, node: Node) -> History:
-        return self.histories.get(node) or self.histories.setdefault(node, History())
 
     def absorb(self, look: Look, looker: Author, actor: Activity | None, *, unattended: bool) -> None:
         """Gives each change that a look found to its author. `actor` is the handler that has just been running."""
         for change in look.changes:
-            history = self.of(change.place.node)
-            met = self.of(change.through) if change.through else history
-            history.last, history.mixed = met.last, met.mixed
+            place, after = change.place, change.after
+            history = met = self.histories[place.node]
+            if change.through:
+                met = self.histories[change.through]
+                history.last, history.mixed = met.last, met.mixed
             self.clock = history.changed = self.clock + 1
             earlier = history.writes.pop(change.name, None) if history.writes else None
             write = earlier or Write(change.before, _field_of(change))
-            if change.after in (write.baseline, digest.RESOURCE) or {change.after, write.baseline} <= digest.BLANKS:
+            if after in (write.baseline, digest.RESOURCE) or (after in BLANKS and write.baseline in BLANKS):
                 continue
-            if change.within and (earlier is None or change.after in digest.BLANKS):
+            if change.within and (earlier is None or after in BLANKS):
                 continue
-            if self._attribute(write, change, met, looker, actor, unattended and not change.place.program):
-                write.digest, write.times = change.after, write.times + 1
+            if self._attribute(write, change, met, looker, actor, unattended and not place.program):
+                write.digest, write.times = after, write.times + 1
                 write.borrowed = write.borrowed if change.within else change.borrowed
-                write.with_loading = type(change.value) is bool and _loads_something(look, change.place)
+                write.with_loading = type(change.value) is bool and _loads_something(look, place)
                 history.writes = history.writes or {}
-                history.writes[change.name], change.place.node.wanted = write, True
+                history.writes[change.name], place.node.wanted = write, True
 
-    def written(self, look: Look, histories: list[History]) -> list[Written]:
+    def written(self, look: Look, histories: list[History], but_for: Author | None) -> list[Written]:
+        """The fields that runs have written, leaving out those that only one has."""
+        left_out = (but_for,)
         return [
             Written(place, name, place.path_to(name), write, fields.get(name))
             for place, fields, history in zip(look.snapshot.places, look.fields, histories, strict=True)
             if history.writes
             for name, write in history.writes.items()
-            if write.digest not in digest.BLANKS or self._nodes.is_certain(place.node)
+            if write.authors != left_out and (write.digest not in BLANKS or self._nodes.is_certain(place.node))
         ]
 
     def _attribute(
         self, write: Write, change: Change, history: History, looker: Author, actor: Activity | None, unattended: bool
     ) -> bool:
         """Returns whether any run's write is still there."""
-        write.witnessed = actor is not None and actor.witnessed and change.age == Age.FRESH
-        if actor and write.witnessed and not (write.authors or change.library):  # as nearly always
-            write.authors, write.executor = (actor.author,), actor.executor or None
+        seen = actor is not None and actor.witnessed and change.age == Age.FRESH
+        suspects = [actor] if actor and seen else _suspects(change, history, actor, unattended)
+        write.witnessed = seen and not change.library
+        if len(suspects) == 1 and suspects[0].author is looker and write.authors in ((), (looker,)):  # nearly always
+            write.authors, write.executor = (looker,), suspects[0].executor or None
             write.time, write.order = time.time(), self.clock
             return True
-        suspects = [actor] if actor and write.witnessed else _suspects(change, history, actor, unattended)
-        write.witnessed &= not change.library
         authors = list(dict.fromkeys(each.author for each in suspects))
-        if authors != [looker]:
+        if authors != [looker] and (write.authors or not write.witnessed):
             authors = self._by_data(write, change, authors, history.last, looker)
         if not authors:
             return bool(write.authors)
@@ -173,6 +176,8 @@ def _suspects(change: Change, history: History, actor: Activity | None, unattend
     under_way = list(islice(reversed(history.under_way), _MOST_AUTHORS))
     if actor and actor not in under_way:
         under_way.append(actor)
+    if len(under_way) == 1:
+        return under_way
     if under_way:
         # A handler that was watched has not done it itself, though a task or a thread of its may have.
         return [each for each in under_way if not each.watched] or under_way
@@ -188,14 +193,14 @@ def _one_of(authors: list[Author], *, nameless: bool = False) -> Author:
 
 def _loads_something(look: Look, place: Place) -> bool:
     return any(
-        each.before in digest.BLANKS and type(each.value) not in (bool, int, float) and each.value is not None
+        each.before in BLANKS and type(each.value) not in (bool, int, float) and each.value is not None
         for each in look.changes
         if each.place.path.startswith(place.path)
     )
 
 
 def _field_of(change: Change) -> str:
-    if change.name in code.vocabulary and change.name:
-        return str(change.name)
+    if type(change.name) is str and change.name and (change.place.trusted_names or change.name in code.vocabulary):
+        return change.name
     names = change.place.path_to(change.name).split(".")
     return next((name for name in reversed(names) if name not in ("*", code.UNKNOWN_NAME)), "")

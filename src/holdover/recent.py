@@ -8,15 +8,22 @@ V = TypeVar("V")
 
 
 class Recent(Generic[K, V]):
-    """Keeps the latest values. Handlers run only at calls and loops, so none splits a change and its sum."""
+    """Keeps what was used last. Handlers run only at calls and loops, so none splits a change and its sum."""
 
     def __init__(self, room: int) -> None:
         self._entries: OrderedDict[K, tuple[V, int]] = OrderedDict()
-        self._room = room
+        self._capacity = self._room = room
+
+    @property
+    def share_used(self) -> float:
+        return 1 - self._room / self._capacity
 
     def get(self, key: K) -> V | None:
         entry = self._entries.get(key)
-        return entry[0] if entry else None
+        if entry is None:
+            return None
+        self._entries.move_to_end(key)
+        return entry[0]
 
     def put(self, key: K, value: V, size: int = 1) -> list[V]:
         """Returns the values that made way for it."""
