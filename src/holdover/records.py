@@ -39,6 +39,7 @@ Reason = Literal[
     "error",  # holdover failed
     "store",  # the shared store gave no answer
 ]
+READ_LATER = ("deferred", "changing")  # any other reason means that holdover is blind
 Answer = Literal["creation", "shared_executors", "carries_forward", "reset", "retention", "review", "evidence"]
 Outcome = Literal["completed", "waiting", "failed", "cancelled", "dropped", "blocked"]
 Start = Literal["clean", "carried", "unchecked"]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import TypeVar
 
 from holdover.prompts import INPUT, Piece, Prompt, Reply
@@ -73,12 +73,10 @@ class EarlierPlans:
 
     def _own(self, texts: list[str], references: list[str]) -> None:
         """Notes the words of these texts as this plan's, apart from those that they take from the references."""
-        quoted = set(_windows(references))
-        for window in islice(_windows(texts), _WINDOWS_OF_A_TEXT):
-            if window in quoted:
-                self._windows.setdefault(window, _NOBODYS)
-            elif self._windows.get(window) != _NOBODYS:
-                self._windows[window] = self._plan
+        said, known = list(islice(_windows(texts), _WINDOWS_OF_A_TEXT)), self._windows
+        quoted = set(said).intersection(_windows(references))
+        known.update(dict.fromkeys(quoted.difference(known), _NOBODYS))
+        known.update({window: self._plan for window in said if window not in quoted and known.get(window) != _NOBODYS})
         _trim(self._windows, _MOST_WINDOWS)
 
     def _quotes(self, text: str, prompt: Prompt, context: list[int]) -> bool:
@@ -93,8 +91,11 @@ class EarlierPlans:
 
 
 def _windows(texts: Iterable[str]) -> Iterable[int]:
-    for words in map(split, texts):
-        yield from map(hash, zip(*(words[start:] for start in range(_WINDOW)), strict=False))
+    return chain.from_iterable(map(_windows_of, map(split, texts)))
+
+
+def _windows_of(words: list[bytes]) -> Iterable[int]:
+    return map(hash, zip(*[words[start:] for start in range(_WINDOW)], strict=False))
 
 
 def _trim(table: dict[int, V], most: int) -> list[int]:

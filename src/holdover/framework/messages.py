@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from holdover.prompts import INPUT, INSTRUCTIONS, Form, Piece, Prompt, Reply
@@ -77,21 +78,20 @@ def prompt_of(messages: Sequence[Any], options: Mapping[str, Any], input_from: i
     messages = list(messages)  # the framework adds to its own before the reply has been seen
     texts = texts_of(messages)
     count, given_from = len(texts), len(messages) if input_from is None else input_from
-    parts: list[tuple[int, Any]] = []
-    tools: dict[str | None, str] = {}  # by the id of the call
+    backwards = ((at, content) for at in range(len(messages))[::-1] for content in messages[at].contents[::-1])
+    latest: list[tuple[int, Any]] = []  # as far back as has been asked, which is seldom far
+    tools: dict[str, str] = {}  # by the id of the call
     if instructions := options.get("instructions"):
         texts.append(instructions if type(instructions) is str else "\n".join(texts_in(instructions)))
 
     def piece(index: int) -> Piece:
         if index >= count:
             return INSTRUCTIONS
-        if not parts:
-            # On most calls the last is the only one that is asked for.
-            if index == count - 1 and messages[-1].contents and messages[-1].contents[-1].call_id is None:
-                return _piece(messages[-1], messages[-1].contents[-1], None, given=len(messages) > given_from)
-            parts.extend([(at, content) for at, message in enumerate(messages) for content in message.contents])
-            tools.update((part.call_id, part.name) for _, part in parts if part.type == "function_call")
-        at, content = parts[index]
+        latest.extend(islice(backwards, max(count - index - len(latest), 0)))
+        at, content = latest[count - index - 1]
+        if content.call_id and not tools:
+            parts = (part for message in messages for part in message.contents)
+            tools.update((part.call_id, part.name) for part in parts if part.type == "function_call")
         return _piece(messages[at], content, tools.get(content.call_id), given=at >= given_from)
 
     def sources() -> list[str]:
@@ -103,7 +103,7 @@ def prompt_of(messages: Sequence[Any], options: Mapping[str, Any], input_from: i
         return named + [INPUT] * (count - len(named))
 
     keys = list(map(hash, texts))
-    service_id = next(filter(None, map(service_id_in, map(options.get, SERVICE_ID_OPTIONS))), None)
+    service_id = next(filter(None, map(service_id_in, filter(None, map(options.get, SERVICE_ID_OPTIONS)))), None)
     return Prompt(texts, keys, piece, sources, service_id, keys[count - 1] if count else None)
 
 

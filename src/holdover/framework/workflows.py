@@ -22,7 +22,7 @@ from holdover.state.nodes import Pins
 
 _ENDINGS: dict[str, Outcome] = {"IDLE": "completed", "IDLE_WITH_PENDING_REQUESTS": "waiting", "FAILED": "failed"}
 _FOR_THE_CALLER = ("output", "intermediate", "data", "request_info")
-_MOST_SLICES = 50
+_MOST_SLICES = 80
 
 
 def run_core(wiring: Wiring, wrapped: Wrapped, workflow: Any, args: Any, kwargs: Any) -> Any:

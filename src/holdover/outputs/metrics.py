@@ -15,12 +15,11 @@ from opentelemetry.context import Context
 from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
 from holdover import health
-from holdover.records import FLOWS, KINDS, Finding, Kind, Record, ResetRecord, RunRecord
+from holdover.records import FLOWS, KINDS, READ_LATER, Finding, Kind, Record, ResetRecord, RunRecord
 
 PREFIX = "agent_framework.holdover."  # the framework's metric views drop every other prefix
 MOST_WORKFLOWS = 100
 MOST_REPLANS = 10
-_READ_LATER = ("deferred", "changing")  # any other reason means that holdover is blind
 _FINDING_LABELS = ("kind", "severity", "evidence")
 _NO_EVIDENCE = "none"
 _USUAL_EVIDENCE: dict[Kind, tuple[str, ...]] = {
@@ -126,7 +125,7 @@ class Metrics:
 
     def _mark_blind(self, workflow: str, record: RunRecord | ResetRecord) -> None:
         for each in record.unchecked:
-            if each.reason not in _READ_LATER:
+            if each.reason not in READ_LATER:
                 self._last_blind[workflow, each.reason] = record.time
 
     def _found(self, workflow: str, finding: Finding) -> None:

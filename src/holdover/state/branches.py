@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from holdover.records import Unchecked
+from holdover.records import READ_LATER, Reason, Unchecked
 from holdover.state import code, pacing
 from holdover.state.nodes import Node, outlasts_its_lease
 from holdover.state.pacing import Round, Table
 from holdover.state.snapshots import Branch, Code, Look, Place
 
 _WORK_OF_A_FIELD = 24
+_PUT_OFF: tuple[Reason, str] = ("deferred", "")
 _keys = count()
 
 
@@ -41,8 +42,9 @@ class Branches:
         snapshot.folded.append((branch, top.path))
         snapshot.code.functions += branch.code.functions
         snapshot.code.classes += branch.code.classes
-        snapshot.unchecked += (Unchecked(reason, top.path + path) for reason, path in branch.unchecked)
-        snapshot.unchecked += [] if table.complete else [Unchecked("deferred", top.path)]
+        for reason, path in branch.unchecked if table.complete else (*branch.unchecked, _PUT_OFF):
+            if now.starting or reason not in READ_LATER:
+                snapshot.unchecked.append(Unchecked(reason, top.path + path))
         snapshot.messages += branch.messages
         snapshot.exposed = True
         return branch.digest
@@ -68,6 +70,7 @@ class Branches:
             return digest
         table = before.table if before else Table([0], 0, work, False, now, eager=pacing.eager_credit(work))
         cut = len(top.path)
+        unread = [(each.reason, each.path[cut:]) for each in snapshot.unchecked[unchecked:]]
         inner = [(each, path[cut:]) for each, path in snapshot.folded[folded:]]
         self.known[top.node] = branch = Branch(
             table,
@@ -76,7 +79,7 @@ class Branches:
             places[1:],
             inner,
             Code(code.functions[functions:], code.classes[classes:]),
-            [(each.reason, each.path[cut:]) for each in snapshot.unchecked[unchecked:]],
+            list(dict.fromkeys(_PUT_OFF if each[0] == "deferred" else each for each in unread)),
             snapshot.messages - messages,
             before.key if before and len(before.places) == len(places) - 1 else next(_keys),
         )

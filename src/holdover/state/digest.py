@@ -29,7 +29,7 @@ _FORMAT = 2  # the last marshal format whose output does not depend on reference
 
 NOTHING = xxh(dumps(None, _FORMAT))
 RESOURCE, EMPTY, UNREAD, _TOO_DEEP, _CYCLE = 1, 2, 3, 4, 5
-_ABSENT = (NOTHING, RESOURCE)
+ABSENT = (NOTHING, RESOURCE)
 BLANKS = frozenset([RESOURCE, EMPTY, *(xxh(dumps(value, _FORMAT)) for value in (None, False, 0, 0.0, "", b""))])
 
 
@@ -72,7 +72,7 @@ def of_fields(digests: dict[Hashable, int]) -> int:
     """An object's digest, from its fields' digests. A field that is None or a resource is as good as absent."""
     if BLANKS.issuperset(digests.values()):
         return EMPTY
-    pairs = [(name if type(name) is str else "", digest) for name, digest in digests.items() if digest not in _ABSENT]
+    pairs = [(name if type(name) is str else "", digest) for name, digest in digests.items() if digest not in ABSENT]
     return xxh(dumps(sorted(pairs), _FORMAT))
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct
 
 from holdover import health
-from holdover.records import Reason, Unchecked
+from holdover.records import READ_LATER, Reason, Unchecked
 from holdover.state import code, digest, reach
 from holdover.state.branches import Branches
 from holdover.state.nodes import Node, Nodes
@@ -80,7 +80,9 @@ class FieldReader(Struct, eq=False):
         return self.visited[address]
 
     def _unchecked(self, reason: Reason, path: str) -> None:
-        self.look.snapshot.unchecked.append(Unchecked(reason, path))
+        # Within a run, what is put off or in flux is read again before the next run starts.
+        if self.round.starting or reason not in READ_LATER:
+            self.look.snapshot.unchecked.append(Unchecked(reason, path))
 
     def _loose(self, obj: object) -> Node:
         node = self.nodes.of_loose(obj)

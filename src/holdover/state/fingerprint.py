@@ -1,18 +1,19 @@
 """A snapshot in the form that may leave the process: paths and keyed digests."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from holdover import privacy
 from holdover.state import digest
 from holdover.state.snapshots import Branch, Place, Snapshot
 
 MOST_LISTED = 64  # the fingerprint itself covers every path
+_MOST_SHARED = 16  # fields of one shared object, or globals, that are listed one by one
 _MOST_CACHED = 4096
+
+
+Listing = dict[tuple[str, bool], set[str]]  # for the path of each place, and whether it is private
 
 
 class Fingerprint(NamedTuple):
@@ -22,7 +23,7 @@ class Fingerprint(NamedTuple):
 
 # Fresh objects start in the same state run after run, and keyed hashing is the costly part.
 _of_states: dict[int, Fingerprint] = {}
-_of_fields: dict[int, str] = {}
+_of_branches: dict[tuple[str, int], Listing] = {}
 
 
 def of_snapshot(snapshot: Snapshot) -> Fingerprint:
@@ -33,30 +34,43 @@ def of_snapshot(snapshot: Snapshot) -> Fingerprint:
         key = hash((key, path, branch.key))
     found = _of_states.get(key)
     if found is None:
-        if len(_of_states) + len(_of_fields) >= _MOST_CACHED:
+        if len(_of_states) + _MOST_SHARED * len(_of_branches) >= _MOST_CACHED:
             _of_states.clear()
-            _of_fields.clear()
-        hashes = _hashes(snapshot)
-        found = _of_states[key] = Fingerprint(privacy.digest("\n".join(hashes)), tuple(hashes[:MOST_LISTED]))
+            _of_branches.clear()
+        hashes: set[str] = set()
+        for (path, private), fields in _listing(snapshot.places, snapshot.folded, "", 0).items():
+            as_one = not private and len(fields) > _MOST_SHARED
+            hashes.update([f"{path}={_digest_of(fields)}"] if as_one else fields)
+        found = _of_states[key] = Fingerprint(_digest_of(hashes), tuple(sorted(hashes)[:MOST_LISTED]))
     return found
 
 
-def _hashes(snapshot: Snapshot) -> list[str]:
-    listed = set()
-    for place in chain(snapshot.places, _unfolded(snapshot.folded, "")):
-        for name, field in (place.node.digests or {}).items():
-            if field != digest.NOTHING and field != digest.RESOURCE and name not in place.node.links:
-                key = hash((place.path, name, field))
-                if key not in _of_fields:
-                    _of_fields[key] = f"{place.path_to(name)}={privacy.digest(str(field))}"
-                listed.add(_of_fields[key])
-    return sorted(listed)
+def _digest_of(hashes: set[str]) -> str:
+    return privacy.digest("\n".join(sorted(hashes)))
 
 
-def _unfolded(folded: list[tuple[Branch, str]], above: str) -> Iterator[Place]:
+def _listing(places: list[Place], folded: list[tuple[Branch, str]], above: str, cut: int) -> Listing:
+    """The first `cut` characters of each place's path give way to `above`."""
+    listing: Listing = {}
+    for place in places:
+        path = above + place.path[cut:]
+        listing.setdefault((path, place.private), set()).update(
+            f"{above}{place.path_to(name)[cut:]}={_keyed(field)}"
+            for name, field in (place.node.digests or {}).items()
+            if field not in digest.ABSENT and name not in place.node.links
+        )
     for branch, path in folded:
-        yield from (replace(place, path=above + path + place.path[branch.cut :]) for place in branch.places)
-        yield from _unfolded(branch.folded, above + path)
+        key = above + path, branch.key
+        if key not in _of_branches:
+            _of_branches[key] = _listing(branch.places, branch.folded, above + path, branch.cut)
+        for where, fields in _of_branches[key].items():
+            listing.setdefault(where, set()).update(fields)
+    return listing
+
+
+@lru_cache(maxsize=_MOST_CACHED)
+def _keyed(field: int) -> str:
+    return privacy.digest(str(field))
 
 
 @lru_cache(maxsize=256)

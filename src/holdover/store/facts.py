@@ -59,7 +59,7 @@ class Revised(Struct):
 
     def writes(self, context: Context) -> Iterator[Write]:
         entry = _entry(context, self.origin, 0, self.origin.owner.time)
-        entry.echoed_by = self.echoed_by and samples.source(self.echoed_by)
+        entry.echoed_by = samples.source(self.echoed_by) if self.echoed_by else None
         yield Write([samples.whole(self.ids) + context.naming.of(self.origin.owner.task).ledger], sealed(entry))
 
 

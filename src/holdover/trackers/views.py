@@ -98,12 +98,10 @@ class Views:
             self.lease.take(look.loose)
         if view.snapshot is _UNSEEN and (snapshot.code.functions or snapshot.code.classes):
             author.code.append(snapshot.code)
-        if snapshot.unchecked:
-            # Within a run, what is put off or in flux is read again before the next run starts.
-            kept = [each for each in snapshot.unchecked if now.starting or each.reason not in ("deferred", "changing")]
-            view.unchecked = kept if now.starting else list(dict.fromkeys([*view.unchecked, *kept]))
-        elif now.starting:
-            view.unchecked = ()
+        if now.starting:
+            view.unchecked = snapshot.unchecked
+        elif snapshot.unchecked:
+            view.unchecked = list(dict.fromkeys([*view.unchecked, *snapshot.unchecked]))
         if look.changes:
             writes.absorb(look, author, actor, unattended=view.unattended)
             for change in look.changes:
