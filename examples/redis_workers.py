@@ -85,6 +85,5 @@ if __name__ == "__main__":
         with subprocess.Popen(command, pass_fds=[listener.fileno()]) as server:
             try:
                 drive(f"http://127.0.0.1:{listener.getsockname()[1]}")
-                time.sleep(3)  # for the checks: uvicorn's workers end by a signal, which runs no exit handler
             finally:
                 server.terminate()

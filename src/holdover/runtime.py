@@ -31,7 +31,7 @@ class Runtime:
         self.settings = settings
         self.engine = Engine(settings, cures.cure)
         self.store = _open_store(self.engine, strict=strict) if settings.store else None
-        self.outputs = Outputs(settings, open_journals(settings, strict=strict), **providers)
+        self.outputs = Outputs(self.engine, open_journals(settings, strict=strict), **providers)
         self._wiring = Wiring(self.engine, self.outputs)
         self._callbacks: list[Callable[[Finding], object]] = []
 

@@ -98,6 +98,26 @@ async def test_a_write_in_place_is_found_with_its_data(watch, kind, shared):
     assert {(each.path.startswith("step.held"), each.evidence) for each in watch.findings} == {(True, "kept")}
 
 
+async def test_a_context_variables_default_is_shared_by_requests_in_tasks_of_their_own(watch):
+    held = IN_PLACE["context default"][0]()
+    for text in (FIRST, SECOND):
+        flow = chain(Step(lambda step, text, _: step.held.get().append(text), held=held))
+        await asyncio.ensure_future(flow.run(text))
+    assert [(each.path, each.evidence) for each in watch.findings] == [("step.held", "kept")]
+
+
+async def test_the_first_attribute_that_a_function_is_given(watch):
+    def act(step, text, ctx):
+        remember(text)
+
+    await serve(lambda: chain(Step(act)))
+    assert [(each.path.rpartition(".")[2], each.evidence) for each in watch.findings] == [("last", "kept")]
+
+
+def remember(text):
+    remember.last = text
+
+
 @pytest.mark.parametrize("make", [polars, arrow, lambda text="a": getattr(builtins, "frozendict", dict)(row=text)])
 async def test_a_table_that_is_replaced(watch, make):
     await serve(chain(Step(lambda step, text, _: setattr(step, "held", make(text)), held=make())))

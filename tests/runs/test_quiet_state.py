@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import sys
 import types
 
 import pytest
@@ -94,3 +95,57 @@ async def test_what_the_application_changes_between_runs_is_nobodys(watch):
     Shop.announce("Closed on Monday")
     await stay_quiet(Shop)
     assert watch.findings == []
+
+
+def configured(monkeypatch, body):
+    """A handler's function, in a module whose helpers name 400 constants. It may use the module `notes`."""
+    module, notes = types.ModuleType("configured"), types.ModuleType("configured_notes")
+    for each in (module, notes):
+        monkeypatch.setitem(sys.modules, each.__name__, each)
+    vars(module).update({f"LIMIT_{n}": (n, f"limit {n}", [n], {"text": n})[n % 4] for n in range(400)}, notes=notes)
+    for part in range(20):
+        exec(f"def helper_{part}(): return {', '.join(f'LIMIT_{n}' for n in range(part, 400, 20))}", vars(module))
+    calls = ", ".join(f"helper_{part}()" for part in range(20))
+    exec(f"def handle(step, text, ctx):\n    {calls}\n    if text != {QUIET!r}: {body}", vars(module))
+    return lambda: Step(module.handle)
+
+
+async def test_many_constants_are_checked_in_every_run(watch, monkeypatch):
+    await stay_quiet(configured(monkeypatch, "pass"))
+    assert {run.start for run in watch.runs} == {"clean"}
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "LIMIT_2.append(text)",
+        "LIMIT_3['text'] = text",
+        "globals()['LIMIT_1'] = text",
+        "helper_0.last = text",
+        "notes.last = text",
+    ],
+)
+async def test_a_write_among_many_constants_is_found(watch, monkeypatch, write):
+    make = configured(monkeypatch, write)
+    await stay_quiet(make)
+    for tenant, text in (("north", FIRST), ("south", SECOND), ("west", QUIET)):
+        await ask(make, tenant, text)
+    assert "kept" in {each.evidence for each in watch.findings}
+
+
+async def test_an_object_with_hundreds_of_large_tables_is_read_in_turns(watch):
+    app = types.SimpleNamespace(**{f"table{n}": [f"row {row}" for row in range(300)] for n in range(260)})
+
+    def write(step, text, ctx):
+        if text != QUIET:
+            step.app.table200[7] = text
+
+    def make():
+        return Step(write, app=app)
+
+    await stay_quiet(make)
+    await ask(make, "north", FIRST)
+    for _ in range(5):
+        await stay_quiet(make)
+    assert {each.reason for run in watch.runs for each in run.unchecked} == {"deferred"}
+    assert any(each.path.endswith("app.<key>") for each in watch.records if isinstance(each, holdover.Finding))

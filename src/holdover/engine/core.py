@@ -334,11 +334,8 @@ class Engine:
 
     @health.guarded  # so that the run is recorded, as unchecked, if this fails
     def _last_look(self, run: Run) -> None:
-        """At whatever something other than its own handler could have changed."""
-        now = Round(self.tables)
-        for view in run.views.all if run.info.instance.form != "agent" else ():
-            if view.snapshot.exposed or run.author.lingers:
-                run.views.look(view, now)
+        if run.info.instance.form != "agent":
+            run.views.look_at_exposed(Round(self.tables))
         run.verdict.blocks = False  # there is nothing left to stop
         self.report(run, run.carried.loaded_again())
         if run.text.cut:

@@ -46,5 +46,8 @@ class Sharing(Protocol):
     def cannot_wait(self, run: Run) -> None:
         """Reports what this process found by itself, since the run is going on."""
 
+    def settle_among_workers(self) -> None:
+        """Finishes its checks, in a worker that is being stopped along with the others."""
+
     def ended(self, run: Run, deliver: Callable[[], None]) -> None:
         """Keeps the run's record back until its checks are done. The rest of the run is let go."""

@@ -35,13 +35,10 @@ class Wiring(Struct, eq=False):
     before_first_run: list[Callable[[], None]] = []
     unfinished: "dict[Watched, None]" = {}
     # Filled by finalizers, which may run at any point, even inside holdover.
-    dropped: "deque[tuple[Watched, Step | None]]" = None  # type: ignore[assignment]
+    dropped: "deque[tuple[Watched, Step | None]]" = field(default_factory=deque)
     handlers: dict[Step, asyncio.Task[Any] | None] = {}  # those that a contract may have to cancel
     resetting: dict[int, Future[None]] = {}  # by the address of the executor whose reset() is under way
     providers: Providers = field(default_factory=Providers)
-
-    def __post_init__(self) -> None:
-        self.dropped = deque()
 
     def end_dropped(self) -> None:
         while self.dropped:
@@ -139,16 +136,20 @@ class Watched:
 
     @guarded
     def _ended(self, outcome: Outcome) -> bool:
-        return self.wiring.engine.run_ended(self.run, outcome)
+        engine = self.wiring.engine
+        with engine.lock:  # or the store's thread could send the run's record before its checks are done
+            ended = engine.run_ended(self.run, outcome)
+            if ended and engine.store:
+                late = partial(self.wiring.outputs.late, self.run.verdict, EndedSpan(self.span.span))
+                engine.store.ended(self.run, late)
+            return ended
 
     def end(self, outcome: Outcome) -> None:
         self.wiring.unfinished.pop(self, None)
         self.said = None
+        if self.span.span is None and self.run.outcome is None and self.run.recorded:
+            self.span.attach(None, trace.get_current_span())
         if self._ended(outcome):
-            if self.span.span is None and self.run.recorded:
-                self.span.attach(None, trace.get_current_span())
-            if store := self.wiring.engine.store:
-                store.ended(self.run, partial(self.wiring.outputs.late, self.run.verdict, EndedSpan(self.span.span)))
             self.wiring.outputs.finished(self.run, self.span)
         self.wiring.engine.nodes.unpinned.clear()
 

@@ -9,11 +9,13 @@ from opentelemetry import metrics, trace
 
 from holdover import health
 from holdover.contract.model import Settings
+from holdover.engine.core import Engine
 from holdover.engine.policy import Verdict
 from holdover.engine.runs import Run
 from holdover.errors import HoldoverError
 from holdover.health import guarded
 from holdover.outputs import events, text
+from holdover.outputs.causes import root_causes
 from holdover.outputs.flush import Flusher
 from holdover.outputs.journal import Journal
 from holdover.outputs.metrics import metrics_for
@@ -37,9 +39,9 @@ def open_journals(settings: Settings, *, strict: bool) -> dict[str, Journal]:
 
 
 class Outputs:
-    def __init__(self, settings: Settings, journals: dict[str, Journal], **providers: Any) -> None:
+    def __init__(self, engine: Engine, journals: dict[str, Journal], **providers: Any) -> None:
         self.listeners: list[Callable[[Record], object]] = []
-        self._settings = settings
+        self._engine, self._settings = engine, engine.settings
         self._journals = journals
         self._flusher = Flusher(self._current_providers)
         self._announced: set[tuple[str, str]] = set()
@@ -68,7 +70,7 @@ class Outputs:
         )
 
     def deliver(self, run: Run, span: RunSpan) -> None:
-        """Sends the run's outbox. None of this holds the engine's lock."""
+        """Sends the run's outbox. No output is called under the engine's lock."""
         self._deliver(run.verdict, span)
 
     def _deliver(self, verdict: Verdict, span: RunSpan | EndedSpan) -> None:
@@ -82,7 +84,8 @@ class Outputs:
 
     @guarded
     def _send(self, verdict: Verdict, span: RunSpan | EndedSpan) -> list[Record]:
-        records, verdict.outbox = verdict.outbox, []
+        with self._engine.lock:
+            records, verdict.outbox = verdict.outbox, []
         context = (span.span or trace.INVALID_SPAN).get_span_context()
         if context.is_valid and (self._journals or self.listeners):
             trace_id = f"{context.trace_id:032x}"
@@ -130,12 +133,15 @@ class Outputs:
     def _announce(self, records: list[Record]) -> None:
         """Logs each root cause once, and again when it turns critical."""
         self._flusher.soon()
-        for cause in text.root_causes(records):
+        for cause in root_causes(records):
             worst = cause.worst
             news = self._announced.isdisjoint([(worst.cause_id, worst.severity), (worst.cause_id, "critical")])
             if news and len(self._announced) < _MOST_ANNOUNCED:
                 self._announced.add((worst.cause_id, worst.severity))
                 health.logger.warning("%s", text.block(cause))
+
+    def flush_before_exit(self) -> None:
+        self._flusher.before_exit()
 
     def close(self) -> None:
         self._flusher.close()

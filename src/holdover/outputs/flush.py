@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from holdover import exits
 from holdover.health import guarded
 
 _SETTLE_SECONDS = 0.05  # for the run's span to end
@@ -34,12 +33,10 @@ class Flusher:
                 threading.Thread(target=self._serve, name="holdover-flush", daemon=True).start()
             # A forked multiprocessing child skips atexit, and with it the providers' last export.
             if (multiprocessing := sys.modules.get("multiprocessing")) and multiprocessing.parent_process():
-                sys.modules["multiprocessing.util"].Finalize(None, self._flush_before_exit, exitpriority=0)
-        exits.before_worker_dies(self._flush_before_exit)
+                sys.modules["multiprocessing.util"].Finalize(None, self.before_exit, exitpriority=0)
         self._wanted.set()
 
     def close(self) -> None:
-        exits.forget(self._flush_before_exit)
         self._closed = True
         self._wanted.set()
 
@@ -50,7 +47,9 @@ class Flusher:
             self._flush()
             time.sleep(_PAUSE_SECONDS)
 
-    def _flush_before_exit(self) -> None:
+    def before_exit(self) -> None:
+        if self._process != os.getpid():  # it has found nothing
+            return
         last = threading.Thread(target=self._flush, name="holdover-flush", daemon=True)
         with suppress(RuntimeError):
             last.start()

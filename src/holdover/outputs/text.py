@@ -8,7 +8,7 @@ from holdover.outputs.facts import details, facts, headline, source_lines
 from holdover.outputs.words import counted, first_few, printable
 from holdover.records import Reason, Record, Unchecked
 
-__all__ = ["allow_hint", "block", "blocks", "root_causes", "unchecked_lines"]
+__all__ = ["allow_hint", "block", "blocks", "unchecked_lines"]
 
 # Worst first: a list that is cut short must not lose a fault to what is only put off.
 _UNREAD: dict[Reason, str] = {

@@ -91,6 +91,7 @@ class Walk(Struct, eq=False):
     unchecked: Reason | None = None
     seen: dict[int, int] = {}  # the digest of each object, by address
     held: list[object] | None = None  # those objects, so that no temporary takes the address of one
+    alias: tuple[int, int] = (0, 0)  # a temporary's address, and a lasting one to know it by
     work: int = 0
     _paced: int = 0
     _least_paced: int = pacing.COSTLY  # the items of a large collection are paced with it, unless they are large too
@@ -122,6 +123,10 @@ class Walk(Struct, eq=False):
             self.unchecked = "opaque"
             return id(value)  # at least its being replaced shows
         return RESOURCE
+
+    def of_plain(self, values: list[Any]) -> int | None:
+        """One digest for many values, if they are built-in data that a run can afford to read."""
+        return xxh(dumps(values, _FORMAT)) if self._is_plain(values) and self.work <= pacing.BUDGET else None
 
     def _of_object(self, fields: dict[Hashable, object], depth: int, digests: dict[Hashable, int]) -> int:
         self.plain = False
@@ -168,15 +173,15 @@ class Walk(Struct, eq=False):
 
     def _collection(self, value: Any, shape: Shape, size: int, depth: int) -> int:
         now, began, like, least = self.round, self.work, None, self._least_paced
-        tables = now.tables
+        tables, address = now.tables, self.alias[1] if id(value) == self.alias[0] else id(value)
         if size > CHUNK:
             self._least_paced = pacing.BUDGET
-        if id(value) in tables.known and not tables.unlimited:
-            if table := tables.find(id(value), _probe(value, shape, size)):
+        if address in tables.known and not tables.unlimited:
+            if table := tables.find(address, _probe(value, shape, size)):
                 if table.round is not now:
                     table.revisit(now, partial(self._read_from, value, shape, table.width, depth))
                 return self._from_table(table, began)
-            like = tables.restless(id(value))
+            like = tables.restless(address)
         chunks: list[int] = []
         width = like.width if like else self._width(value, shape, size, depth)
         count = -(-size // width)
@@ -196,7 +201,7 @@ class Walk(Struct, eq=False):
         probe = _probe(value, shape, size)
         whole, plain = sum(chunks) or hash(probe), self.plain and not unread
         table = Table(chunks + [0] * unread, whole, work, plain, now, unread, width)
-        tables.remember(id(value), probe, table, eager=like is None)
+        tables.remember(address, probe, table, eager=like is None)
         return self._from_table(table, began)
 
     def _from_table(self, table: Table, began: int) -> int:

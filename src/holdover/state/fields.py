@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from holdover import health
 from holdover.records import READ_LATER, Reason, Unchecked
-from holdover.state import code, digest, reach
+from holdover.state import code, digest, pacing, reach
 from holdover.state.branches import Branches
 from holdover.state.nodes import Node, Nodes
 from holdover.state.pacing import Round
@@ -94,10 +94,11 @@ class FieldReader(Struct, eq=False):
         look.snapshot.places.append(place)
         look.fields.append(fields)
         if place.program and (place.route != "field" or not place.private):
-            look.snapshot.exposed = True
+            look.snapshot.exposed.append(place.node)
 
     def _fields(self, place: Place, fields: dict[Any, Any], depth: int, library: bool = False) -> dict[Hashable, int]:
-        self.look.fields_read += len(fields)
+        self.look.work += pacing.FIELD * len(fields)
+        self.look.others += not place.named
         if len(fields) > _MOST_FIELDS and not place.trusted_names:
             fields = {code.UNKNOWN_NAME: fields}
         self._enter(place, fields)
@@ -134,6 +135,8 @@ class FieldReader(Struct, eq=False):
     def _walk(self, place: Place, name: Hashable, value: object, shape: Shape) -> digest.Walk:
         """Reads one field. What cannot be read keeps its last digest, and so never looks changed."""
         walk, node = digest.Walk(self.round, place.program or self.round.tables.unlimited), place.node
+        if name is code.UNKNOWN_NAME:  # all the fields of one object, in a dict that was made for this look
+            walk.alias = id(value), id(node)
         reason: Reason = "too-large"
         try:
             if not (node.skips and node.skips.get(name, 0) > 0):
@@ -183,7 +186,8 @@ class FieldReader(Struct, eq=False):
         else:
             private = above.private and (node.sole or not shared)
         node.shared = node.shared or (node.digests is not None and not private)
-        self.look.snapshot.exposed |= shared and shape.program
+        if shared and shape.program:
+            self.look.snapshot.exposed.append(node)
         path = above.path_to(name)
         return Place(node, path, route, private, shape.program, shape.trusted_names, above.site, shape.plain_object)
 
@@ -208,6 +212,7 @@ class FieldReader(Struct, eq=False):
         inner = self._place(node, value, shape, place, name, shared)
         if shape.owner:
             inner.route = "context" if type(value) is ContextVar else "thread"
+            self.look.snapshot.exposed.append(Node(0))  # a look from another task or thread does not read the same
         if inner.private or id(value) in self.visited or self.branches is None:
             return node, self._object(value, shape, inner, depth + 1)
         read = partial(self._object, value, shape, inner, depth + 1)
@@ -227,7 +232,8 @@ class FieldReader(Struct, eq=False):
             was_alone = name not in place.node.links and name in (place.node.digests or ())
             lent = link.digests is None and was_alone
             own = self._place(link, value, shape, place, name, not lent)
-            own.program, self.look.snapshot.exposed = True, True
+            own.program = True
+            self.look.snapshot.exposed.append(link)
             self._enter(own, {WHOLE: value})
             whole = walk.result if walk.read else (link.digests or {}).get(WHOLE, digest.UNREAD)
             if link.digests is not None:

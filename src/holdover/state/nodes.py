@@ -11,6 +11,7 @@ import sys
 import weakref
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
+from itertools import islice
 
 from msgspec import Struct
 
@@ -190,12 +191,19 @@ def outlasts_its_lease(node: Node) -> bool:
     return node.plain or _witness_of(node.pin) is not None
 
 
+def _held_by(obj: object) -> Iterable[object]:
+    """The newest first, and without going through all of a large list or dict."""
+    if type(obj) is list:
+        return reversed(obj)
+    return reversed(obj.values()) if type(obj) is dict else gc.get_referents(obj)
+
+
 def _still_holds(obj: object, item: object) -> bool:
-    return item is not None and id(item) in map(id, gc.get_referents(obj))
+    return item is not None and id(item) in map(id, _held_by(obj))
 
 
 def _witness_of(obj: object) -> weakref.ref[object] | None:
-    for item in gc.get_referents(obj)[:8]:
+    for item in list(islice(_held_by(obj), 8)):
         with suppress(TypeError):
             if not issubclass(type(item), type):
                 return weakref.ref(item)

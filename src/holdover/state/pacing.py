@@ -10,12 +10,14 @@ from typing import Final
 
 from msgspec import Struct
 
+FIELD = 24  # the work of reading one field of an object
 COSTLY = 200  # a collection that takes more work than this is paced
-BUDGET = 6_000  # for each run
+BUDGET = 6_000  # for each run, if that is enough to read everything
+_SHARE = 3_000  # if it is not
 PAUSE = 100_000  # the most work between two chances for the event loop to run
 _EAGER_READINGS = 12
 _MOST_EAGER = 1_000_000
-_BURSTS = 8  # to a rotation: skipping ahead in a dict is not free
+_BURSTS = 4  # to a rotation: skipping ahead in a dict is not free
 _MOST_TABLES = 1024
 _MOST_STATES = 8
 _RESTLESS_AFTER = 4  # states
@@ -68,11 +70,12 @@ class Table(Struct, eq=False):
         elif now.starting:
             now.resting += self.work
             sharing = max(self.peers.resting if self.peers else 0, now.resting)
-            self.peers, self.credit = now, min(self.credit + -(-BUDGET * self.work // sharing), self.work)
+            earned = self.work if sharing <= BUDGET else -(-_SHARE * self.work // sharing)
+            self.peers, self.credit = now, min(self.credit + earned, self.work)
             if self.credit >= self.work:
                 self.credit = 0
                 self._read(read_from, PAUSE)
-            elif self.credit >= min(self.work // _BURSTS, PAUSE):
+            elif self.credit >= min(max(self.work // _BURSTS, BUDGET), PAUSE):
                 self.credit -= self._read(read_from, self.credit)  # a chunk is read whole, so this may overdraw
             else:
                 self.complete, self.age = False, Age.UNKNOWN
@@ -125,6 +128,7 @@ class Tables:
     def remember(self, address: int, probe: Probe, table: Table, *, eager: bool) -> None:
         table.eager = eager_credit(table.work) * eager
         table.complete = not table.unread
+        table.credit = min(table.work, BUDGET) * (len(self.known) % 16) // 16  # so that their turns are spread out
         states = self.known.setdefault(address, {})
         states[probe] = table
         if len(states) > _MOST_STATES:

@@ -20,6 +20,7 @@ _NOT_VARIABLES = ("_abc_impl", "_is_protocol", "_is_runtime_protocol", "model_co
 @dataclass(slots=True)
 class FunctionReach:
     program: bool
+    bare: bool  # it had no attributes when it was first met
     reaches: bool = False  # it names globals or modules of the program, or has a default that can change
     variables: tuple[str, ...] = ()  # globals that hold data
     leads: tuple[str, ...] = ()  # globals that are the program's functions, classes and modules
@@ -46,7 +47,8 @@ def of_function(function: FunctionType) -> FunctionReach:
     body = function.__code__
     reach = _functions.get(id(body))
     if reach is None:
-        reach = _functions[id(body)] = FunctionReach(code.is_program(function.__globals__.get("__name__")))
+        program = code.is_program(function.__globals__.get("__name__"))
+        reach = _functions[id(body)] = FunctionReach(program, not function.__dict__)
         weakref.finalize(body, _functions.pop, id(body), None).atexit = False
         if reach.program:
             code.learn_code(body)
@@ -98,8 +100,10 @@ def _leads_somewhere(value: Any) -> bool:
     return True
 
 
-def namespace_of(module: ModuleType) -> dict[str, Any]:
-    namespace: dict[str, Any] = code.class_dict(ModuleType)["__dict__"].__get__(module)
+def namespace_of(holder: ModuleType | FunctionType) -> dict[str, Any]:
+    if type(holder) is FunctionType:
+        return holder.__globals__
+    namespace: dict[str, Any] = code.class_dict(ModuleType)["__dict__"].__get__(holder)
     return namespace
 
 

@@ -1,6 +1,7 @@
 """One look at everything that a root can reach, through its fields and through its code."""
 
 import sys
+import weakref
 from collections.abc import Callable, Hashable
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
@@ -12,7 +13,7 @@ from holdover.state.fields import MOST_LINKS, FieldReader
 from holdover.state.nodes import Node, Nodes
 from holdover.state.pacing import Round
 from holdover.state.shapes import ATOM_IDS, Form, known_shape, shape_of
-from holdover.state.snapshots import Code, Look, Place, Snapshot
+from holdover.state.snapshots import Code, Look, Named, Place, Snapshot
 from holdover.state.standard import CACHED
 
 _NEAR_THE_ROOT = 3
@@ -50,6 +51,7 @@ class _Reader(FieldReader, eq=False):
                 self._function(value, path, depth)
         elif kind is MethodType or kind is partial:
             # These have no fields themselves; what they are bound to may.
+            self.look.others += 1
             bound = [value.__func__, value.__self__] if kind is MethodType else [value.func, *value.args]
             bound += value.keywords.values() if kind is partial else ()
             self._search(bound, shape_of(list), Place(Node(0), path, "field", False, True, True), depth)
@@ -112,12 +114,11 @@ class _Reader(FieldReader, eq=False):
             )
         if attributes := function.__dict__ and {n: v for n, v in function.__dict__.items() if n[:1] != "_"}:
             node = self.nodes.variable(function, "attributes")
+            node.digests = {} if node.digests is None and found.bare else node.digests
             self._fields(Place(node, f"{path}.{body.co_name}", "global", False, True, site=site), attributes, 1)
-        for name in found.variables:
-            self._global(function.__globals__, name, path, body)
-        for name in found.leads:
-            self._lead(function.__globals__.get(name), path, body, depth + 1)
+        self._globals(function, found.variables, found.leads, path, body, depth)
         for name in found.imports:
+            self.look.others += 1
             self._lead(sys.modules.get(name), path, body, depth + 1)
 
     def _closure(self, cell: CellType, name: str, path: str, body: CodeType | None, depth: int) -> None:
@@ -128,6 +129,7 @@ class _Reader(FieldReader, eq=False):
         except ValueError:
             fields = {name: None}
         form = _form(fields[name])
+        self.look.others += 1
         if form == Form.CODE:
             self._code(fields[name], path, depth + 1)
         elif body and form != Form.RESOURCE and self._first_visit(id(cell)):
@@ -135,14 +137,18 @@ class _Reader(FieldReader, eq=False):
                 Place(self._loose(cell), f"{path}.closure", "closure", False, True, site=code.site(body)), fields, 1
             )
 
-    def _global(self, namespace: dict[str, Any], name: str, path: str, body: CodeType) -> None:
-        if self._first_visit((id(namespace), name)):
-            node = self.nodes.variable(self.nodes, (id(namespace), name))
-            self._fields(
-                Place(node, f"{path}.globals", "global", False, True, site=code.site(body)),
-                {name: namespace.get(name)},
-                1,
-            )
+    def _globals(
+        self, holder: Any, variables: tuple[str, ...], leads: tuple[str, ...], path: str, body: CodeType, depth: int
+    ) -> None:
+        """`holder` is the function or the module whose namespace they are in."""
+        namespace, where, site = reach.namespace_of(holder), f"{path}.globals", code.site(body)
+        self.look.named.append(Named(weakref.ref(holder), variables, leads))
+        for name in variables:
+            if self._first_visit(key := (id(namespace), name)):
+                place = Place(self.nodes.variable(self.nodes, key), where, "global", False, True, site=site, named=True)
+                self._fields(place, {name: namespace.get(name)}, 1)
+        for name in leads:
+            self._lead(namespace.get(name), path, body, depth + 1)
 
     def _lead(self, value: Any, path: str, body: CodeType, depth: int) -> None:
         """Follows a function or a class, or the members of one of the program's modules that this code names."""
@@ -150,14 +156,11 @@ class _Reader(FieldReader, eq=False):
             self._code(value, path, depth)
             return
         namespace = reach.namespace_of(value)
-        if not code.is_program(namespace.get("__name__")) or not self._first_visit((id(value), id(body))):
-            return
-        for name in sorted(code.names(body).used & namespace.keys()):
-            form = _form(namespace.get(name))
-            if form == Form.CODE:
-                self._lead(namespace.get(name), path, body, depth + 1)
-            elif form != Form.RESOURCE and name[:2] != "__":
-                self._global(namespace, name, path, body)
+        if code.is_program(namespace.get("__name__")) and self._first_visit((id(value), id(body))):
+            forms = {name: _form(namespace.get(name)) for name in sorted(code.names(body).used & namespace.keys())}
+            variables = tuple(name for name, form in forms.items() if form > Form.CODE and name[:2] != "__")
+            leads = tuple(name for name, form in forms.items() if form <= Form.CODE)
+            self._globals(value, variables, leads, path, body, depth)
 
 
 def _form(value: object) -> int:

@@ -1,8 +1,9 @@
 """What a look at one root gives: where each object is, and which fields changed since they were last read."""
 
+import weakref
 from collections.abc import Hashable
 from itertools import chain
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Literal
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ class Place(Struct, gc=False):
     trusted_names: bool = False
     site: Site | None = None
     plain_object: bool = False  # one that only the program's code has any use for
+    named: bool = False  # it is one global
 
     @property
     def is_variable(self) -> bool:
@@ -73,6 +75,14 @@ class Code(Struct, eq=False, gc=False):
         return queue
 
 
+class Named(Struct, frozen=True):
+    """Globals that some code names."""
+
+    holder: weakref.ref[FunctionType] | weakref.ref[ModuleType]
+    variables: tuple[str, ...]
+    leads: tuple[str, ...]
+
+
 class Branch(Struct, eq=False):
     """What was last read below a folded place. Its paths start where that place's ends."""
 
@@ -85,6 +95,8 @@ class Branch(Struct, eq=False):
     unchecked: list[tuple[Reason, str]]
     messages: int
     key: int  # the same for as long as nothing in it changes
+    named: list[Named] | None  # if there is nothing in it but globals that hold plain data
+    whole: int | None  # and then, one digest of them all
 
 
 class Snapshot(Struct, eq=False, gc=False):
@@ -97,7 +109,7 @@ class Snapshot(Struct, eq=False, gc=False):
     unchecked: list[Unchecked] = []
     messages: int = 0
     unread: bool = False  # a large collection has yet to be read for the first time
-    exposed: bool = False  # code other than the root's own could change what was found
+    exposed: list[Node] = []  # those that code other than the root's own could change
 
     def above(self, path: str) -> list[Place]:
         return [place for place in self.places if f"{path}.".startswith(f"{place.path}.")]
@@ -110,4 +122,6 @@ class Look(Struct):
     fields: list[dict[Hashable, object]]  # for each place
     changes: list[Change]
     loose: list[Node]
-    fields_read: int = 0
+    named: list[Named] = []
+    work: int = 0  # see pacing
+    others: int = 0  # how much has been met besides those globals

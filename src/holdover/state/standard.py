@@ -68,7 +68,9 @@ def shape_for(cls: type) -> Shape | None:
     if cls is memoryview:
         return wrapper(cls, _viewed)
     if cls is ContextVar:
-        return Shape(Form.EQUIPMENT, _context_value, owner=_current_task, program=True, private=False)
+        return Shape(
+            Form.EQUIPMENT, _context_value, owner=_current_task, program=True, private=False, trusted_names=True
+        )
     if issubclass(cls, threading.local):
         read = functools.partial(_thread_values, cls.__init__ is threading.local.__init__)
         return Shape(Form.EQUIPMENT, read, owner=threading.current_thread, program=True, private=False)
@@ -152,8 +154,10 @@ def _viewed(view: memoryview) -> object:
 
 
 def _context_value(variable: ContextVar[object]) -> dict[Hashable, object]:
+    """Its default is one object for all tasks. Being there twice, it is taken for the shared thing that it is."""
+    _, *default = get_referents(variable)
     try:
-        return {WHOLE: variable.get()}
+        return {WHOLE: variable.get(), "default": default[0] if default else None}
     except LookupError:
         return {}
 

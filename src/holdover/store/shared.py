@@ -6,10 +6,9 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from itertools import islice
 
-from cachetools import TTLCache
 from msgspec.structs import replace
 
-from holdover import exits, health
+from holdover import health
 from holdover.checks.evidence import Evidence
 from holdover.engine.core import Engine
 from holdover.engine.runs import Run
@@ -17,6 +16,7 @@ from holdover.engine.sharing import Literals
 from holdover.errors import ConfigError
 from holdover.events import OutputSent, PromptSent, Supplier
 from holdover.prompts import Piece, Prompt
+from holdover.recent import Recent
 from holdover.records import RunRecord
 from holdover.store import facts, server
 from holdover.store.courier import Courier
@@ -48,8 +48,8 @@ class SharedStore:
         self._courier = Courier(engine, usable=self._usable)
         self._accounts: dict[Run, Account] = {}
         # The thread may not touch the program, so what it may need of that is read beforehand.
-        self._literals: TTLCache[Hashable, tuple[str, ...]] = TTLCache(_MOST_CACHED, _CACHED_SECONDS)
-        self._suppliers: TTLCache[Hashable, Supplier] = TTLCache(_MOST_CACHED, _CACHED_SECONDS)
+        self._literals: Recent[Hashable, tuple[str, ...]] = Recent(_MOST_CACHED)
+        self._suppliers: Recent[Hashable, Supplier] = Recent(_MOST_CACHED)
 
     def start(self) -> None:
         """A contract that blocks needs the connection for its very first run."""
@@ -65,16 +65,14 @@ class SharedStore:
     def settle(self) -> None:
         self._courier.settle(_SETTLE_SECONDS)
 
-    def _settle_among_workers(self) -> None:
+    def settle_among_workers(self) -> None:
         self._courier.linger()  # workers are stopped together, and the others have queues too
         self.settle()
 
     def close(self) -> None:
-        exits.forget(self._settle_among_workers)
         self._courier.close()
 
     def started(self, run: Run, deliver: Callable[[], None], *, names_service_id: bool) -> None:
-        exits.before_worker_dies(self._settle_among_workers)
         parent = self._accounts.get(run.parent) if run.parent else None
         handed_in = names_service_id or bool(parent and parent.names_service_id)
         tables = self._engine.inspector.index.tables
@@ -82,9 +80,10 @@ class SharedStore:
         self._accounts[run] = Account(run.verdict, deliver, self._courier.losses, handed_in)
 
     def read_literals(self, run: Run, literals: Literals) -> None:
-        key = run.info.instance.name, run.info.instance.built
+        key = _key(run)
         if (known := self._literals.get(key)) is None:
-            known = self._literals[key] = tuple(islice(literals(), _MOST_LITERALS))
+            known = tuple(islice(literals(), _MOST_LITERALS))
+            self._literals.put(key, known)
         self._accounts[run].literals = known
 
     def filed(self, origin: Origin, said: list[bytes], pasteable: bool) -> None:
@@ -162,9 +161,10 @@ class SharedStore:
         suppliers = {}
         for piece in pieces.values():
             if (route := _route(piece)) not in suppliers:
-                key = run.info.instance.name, run.info.instance.built, event.executor, event.agent, route
+                key = _key(run), event.executor, event.agent, route
                 if (supplier := self._suppliers.get(key)) is None:
-                    supplier = self._suppliers[key] = event.supplier(piece)
+                    supplier = event.supplier(piece)
+                    self._suppliers.put(key, supplier)
                 suppliers[route] = supplier
         return replace(
             event,
@@ -227,6 +227,11 @@ class SharedStore:
                 record = next((each for each in outbox if isinstance(each, RunRecord)), None)
                 outbox[:] = [each for each in outbox if each is not record]
                 self._courier.hold(account, record)
+
+
+def _key(run: Run) -> Hashable:
+    """Stands for the run's code, for a while."""
+    return run.info.instance.name, run.info.instance.built, time.monotonic() // _CACHED_SECONDS
 
 
 def _route(piece: Piece) -> Hashable:

@@ -54,6 +54,7 @@ class Views:
         self.pauses = 0
         self.admitted = False
         self.lease = lease
+        self._latest = _UNSEEN
         self._author, self._nodes, self._branches, self._writes = author, nodes, branches, writes
 
     def look(
@@ -108,7 +109,7 @@ class Views:
                 if changed is not None and not change.within:
                     changed[change.place.path_to(change.name)] = None
         view.snapshot, view.seen, view.pauses, view._fingerprint = snapshot, writes.clock, self.pauses, None
-        view.histories, written = [], False
+        view.histories, self._latest, written = [], snapshot, False
         for place in snapshot.places:
             history = writes.histories[place.node]
             view.histories.append(history)
@@ -120,6 +121,16 @@ class Views:
             for write in history.writes.values() if history.writes else ():
                 written = written or own or write.authors != (author,)
         return writes.written(look, view.histories, None if own else author) if written else []
+
+    def look_at_exposed(self, now: Round) -> None:
+        """Looks at what code other than a root's own could have changed, unless the last look has just read it."""
+        read = {place.node for place in self._latest.places}
+        for view in self.all:
+            exposed = view.snapshot.exposed
+            # The edges' conditions may have run since then.
+            if self._author.lingers or (exposed and view.unattended) or not read.issuperset(exposed):
+                self.look(view, now)
+                read.update(place.node for place in view.snapshot.places)
 
     @property
     def unread(self) -> bool:

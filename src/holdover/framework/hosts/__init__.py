@@ -8,4 +8,5 @@ MODULES = {
     "agent_framework_durabletask": "durable",
     "azure.ai.agentserver.responses.hosting._routing": "responses",
     "azure.ai.agentserver.invocations": "invocations",
+    "uvicorn.server": "uvicorn",
 }
