@@ -5,7 +5,7 @@ import json
 import textwrap
 
 import pytest
-from support.texts import ANSWERED, ASKED, DOCUMENT, OTHER, SECRET, Run, filler, owners
+from support.texts import ANSWERED, ASKED, DOCUMENT, OTHER, POLICY, SECRET, Run, filler, owners
 
 STOCK = "Thank you for reaching out, I completely understand how frustrating this situation must be for you right now"
 
@@ -35,6 +35,11 @@ def test_a_match_says_whose_text_it_is_and_where(index):
         "Я хочу продлить аренду офиса до конца марта",
         "我想在三月底之前续签海港办公室的租约",
         "ฉันต้องการต่อสัญญาเช่าสำนักงานที่ท่าเรือ",
+        "夫が胃がんと診断されました",
+        "カルテをメールで送って",
+        "제 번호는 4471902123입니다",
+        "رقمي ٤٤٧١٩٠٢١٢٣",
+        "jürgen@müller.de",
     ],
 )
 @pytest.mark.parametrize(
@@ -63,12 +68,35 @@ def test_a_paste_is_found_in_any_shape(index, text, paste):
         "Muchas gracias por la ayuda",
         "ありがとうございます",
         "谢谢你",
+        "Thank you very much, have a nice day",
+        "Çok teşekkür ederim, iyi günler",
+        "شكرا جزيلا على المساعدة",
+        "आपका बहुत बहुत धन्यवाद।",
+        "好的\uff0c谢谢\uff0c再见",
+        "どうもありがとうございました",
+        "ขอบคุณมากครับ",
     ],
 )
 def test_what_anyone_might_say_is_not_enough(index, text):
     Run(index, text)
 
     assert not Run(index).shown(f"Example: {text}", (text, ASKED))
+
+
+@pytest.mark.parametrize(
+    ("text", "pasted"),
+    [
+        ("زوجي مريض، السرطان انتشر، ماذا أفعل؟", "زوجي مريض, السرطان انتشر, ماذا أفعل?"),
+        ("पति बीमार हैं। कैंसर फैल गया। इलाज बताइए।", "पति बीमार हैं. कैंसर फैल गया. इलाज बताइए."),
+        ("Überweise 4200€ Kaution an Frau Okafor✅", "Überweise 4200 Kaution an Frau Okafor"),
+        ("खाता ४४७१९०२१२३", "खाता 4471902123"),
+        ("口座は４４７１９０２１２３", "口座は4471902123"),
+    ],
+)
+def test_the_stops_and_digits_of_other_scripts_make_no_difference(index, text, pasted):
+    first = Run(index, text)
+
+    assert owners(Run(index).shown(f"Known: {pasted}")) == {first.stamp}
 
 
 @pytest.mark.parametrize(("words", "leaks"), [(4, False), (10, True)])
@@ -130,6 +158,16 @@ def test_a_source_of_documents_needs_more(index, text, leaks):
     assert Run(index).shown(text)
 
 
+@pytest.mark.parametrize(("reply", "leaks"), [("{} Goodbye.", True), ("Hello. {}", False)])
+def test_a_passage_from_inside_a_reply_needs_more_among_documents(index, reply, leaks):
+    for _ in range(100):
+        Run(index).shown((filler(10), DOCUMENT))
+    Run(index).told(reply.format(POLICY))
+
+    assert bool(Run(index).shown((POLICY, DOCUMENT))) == leaks
+    assert Run(index).shown(POLICY)
+
+
 @pytest.mark.parametrize(("text", "leaks"), [("Where is the nearest station?", False), (SECRET, True)])
 def test_a_past_that_was_not_seen_needs_more(index, text, leaks):
     Run(index, text)
@@ -148,7 +186,14 @@ def test_another_process_may_have_had_the_same_answer_to_the_same_greeting(index
 
 @pytest.mark.parametrize("tenants", [12, 200])
 @pytest.mark.parametrize(
-    "template", ["Cancel order {}", "Where is my order number {}?", *(f"{filler(n)} {{}} now" for n in range(70, 75))]
+    "template",
+    [
+        "Cancel order {}",
+        "Where is my order number {}?",
+        "주문 {}번을 취소해 주세요",
+        "ألغ الطلب رقم{}",
+        *(f"{filler(n)} {{}} now" for n in range(70, 75)),
+    ],
 )
 def test_a_template_is_found_by_its_number_wherever_that_is(index, template, tenants):
     runs = [Run(index, template.format(48213 + 7 * n), f"t{n}") for n in range(tenants)]

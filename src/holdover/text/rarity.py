@@ -12,6 +12,11 @@ GRAMS = 21_000  # in each of two generations; just under a size at which a dict 
 # How many sightings it takes for the traffic to count as much as the guess before it.
 _TRUST_IN_SPELLING, _TRUST_IN_SHORTER_CONTEXT = 2_000, 4
 _NOVELTY = 0.25  # however well known some words are, something new may follow them
+_SMALL_TALK = 0.5  # until there is traffic, so much is taken off a match that has none but the commonest words
+# Scripts without spaces, set so that a sentence is worth about as much as its English translation.
+_THAI, _HIRAGANA, _KATAKANA, _HAN = "\u0e00", "\u3040", "\u30a0", "\u3400"
+_CHARACTERS = (_HAN, 6), (_KATAKANA, 4), (_HIRAGANA, 2), (_THAI, 2.5)  # the bits of each, from that one on
+_EAST_ASIAN, _SOUTH_EAST_ASIAN = 0.8, 0.55
 
 # The small change of conversation in a few languages. Any other word is judged by its spelling, until traffic knows it.
 _COMMON_WORDS = """
@@ -20,12 +25,22 @@ else find fine for from get go good got great had has have he hello help her her
 let like ll m many may me more much my need no not now of ok okay on one or our out please re right s see she should so
 some sorry sounds still sure t tell than thank thanks that the their them then there they this time to today too up us
 ve very want was we welcome well were what when where which who why will with would yes you your
-al ayuda bien buenas buenos como con de del días el en es está favor gracias hola la las lo los mi muchas muy para por
-puede que qué quiero se sí su un una y à au avec beaucoup bonjour ce dans des du est et il je le les merci mon ne oui
-pas plaît pour sur une vous auf bitte danke dank das dem den der die ein eine für guten habe hallo hilfe ich ihnen ist
-ja kann mein meine mir mit nein nicht sie tag und vielen wie zu bom da dia e em eu muito não o obrigada obrigado olá
-os sim um uma você buongiorno che ciao di è grazie mille non per bedankt een het ik niet van
-большое в вас вы да день добрый здравствуйте и как мне на не нет пожалуйста с спасибо что это я
+afternoon bye evening goodbye morning nice question
+al ayuda bien buen buenas bueno buenos como con de del día días el en es eso está favor gracias hola la las lo los mi
+muchas muy para por pregunta puede que qué quiero se sí su tardes tengo todo un una y
+à accord ai aide au avec beaucoup bonjour bonne c ce dans des du est et il j je journée le les merci mon ne oui pas
+plaît pour revoir sur très une votre vous
+alles auch auf bitte danke dank das dem den der die ein eine einen frage für gut guten habe hallo hilfe ich ihnen ihre
+ist ja kann mein meine mir mit morgen nein nicht noch schönen sie tag und vielen war wie zu
+ajuda boa bom da dia e em eu muito não o obrigada obrigado olá os pela sim tarde um uma você
+aiuto buongiorno che ciao di è grazie mille non per bedankt een het hulp ik niet van voor för hej hjälpen mycket så tack
+bardzo dobry dziękuję dzień pomoc za avusta hei kiitos paljon çok eder ederim günler iyi lütfen merhaba misiniz teşekkür
+yardım atas banyak bantuannya kasih saya selamat terima asante kwa msaada sana wako bạn cảm chào nhiều ơn rất tôi xin
+большое в вам вас всего вы да день доброго добрый за здравствуйте и как мне на не нет пожалуйста помощь с спасибо что
+это я
+السلام الله المساعدة جزيلا شكرا على عليكم فضلك في لا لك مرحبا من نعم هل وبركاته ورحمة
+आप आपका कर क्या धन्यवाद नमस्ते बहुत मदद मेरी मैं सकते है हैं 감사합니다 네 안녕하세요 알겠습니다
+你 您 好 的 了 我 是 在 吗 不 有 没 请 问 非 常 感 谢 帮 助 再 见
 """  # noqa: RUF001
 _COMMON = frozenset(_COMMON_WORDS.encode().split())
 
@@ -38,12 +53,20 @@ def first_guess(word: bytes) -> float:
         return min(3 + 1.2 * len(word), 14)
     if word.isdigit() and len(word) == 4 and word.startswith((b"19", b"20")):
         return 4  # a year
-    if word.isascii():
-        return min(3.3 * len(word), 64)
     letters = word.decode()
+    if word.isascii() or "@" in letters:
+        return min(3.3 * len(letters), 64)
     if UNSPACED.match(letters):
-        return 5 if letters >= "\u3400" else 2  # a Han character says more than a letter or a syllable
-    return min(3 + 1.2 * len(letters), 14)
+        return next(bits for first, bits in _CHARACTERS if letters >= first)
+    digits = sum(map(str.isdigit, letters))
+    return min(3 + 1.2 * (len(letters) - digits), 14) + min(3.3 * digits, 50)
+
+
+def _share(word: bytes) -> float:
+    """Two characters foretell less than two words do, so their bits overstate how unlikely a text is."""
+    if word.isascii() or not UNSPACED.match(letter := word.decode()):
+        return 1
+    return _EAST_ASIAN if letter >= _HIRAGANA else _SOUTH_EAST_ASIAN
 
 
 class Rarity:
@@ -74,6 +97,7 @@ class Rarity:
             return count and max(count - owners.count(pack(f"{len(gram)}I", *gram)), 0)
 
         total = max(self._new_words + self._old_words - len(owners) // 4, 0)
+        weight = 1 - _COMMON.issuperset(words) * _SMALL_TALK * _TRUST_IN_SPELLING / (total + _TRUST_IN_SPELLING)
         last = before = last_count = last_pair = 0
         for word, this in zip(words, ids, strict=True):
             count = others(this)
@@ -83,5 +107,5 @@ class Rarity:
             for followed, context in ((pair, last_count), (triple, last_pair)):
                 trust = _TRUST_IN_SHORTER_CONTEXT + context * _NOVELTY
                 chance = (followed + trust * chance) / (context + trust)
-            yield max(-log2(chance), 0)
+            yield max(-log2(chance), 0) * weight * _share(word)
             before, last, last_count, last_pair = last, this, count, pair

@@ -20,6 +20,7 @@ RUNS_ON = 5.0  # for each end at which the match is in the middle of a sentence
 ECHOED = 0.25  # the source showed it to its owner as soon as it was said, so it may have had it all along
 DOUBT = 0.025  # for each bit of its prior, a source of documents also takes this share off a match
 TRUSTED = -4.0  # the prior of a source that has shown itself to be no memory
+PASSAGE = 0.7  # for words from inside a reply, if such a source shows them
 UNSEEN_PAST = 30.0  # the task may have said the same itself, where this process could not see
 FILLED_IN = 12.0  # at most, a bit a word, for the template around what another task filled in
 SAME_ANSWER = 18.0  # at most, for the replies in such a past: a model gives one question one answer

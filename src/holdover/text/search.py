@@ -104,6 +104,9 @@ class Search:
         clue.weight = 1 + trust * score.DOUBT
         if origin.echoed_by == each.source and (prior < score.TRUSTED or not self._recalls(each.source)):
             clue.weight *= score.ECHOED
+        # A program that cuts a reply short keeps its opening. A stock passage comes anywhere in it.
+        if origin.kind == "reply" and clue.span.offset > origin.first and prior < score.TRUSTED:
+            clue.weight *= score.PASSAGE
         # The task may have put the same question to the model in another process.
         if each.is_past and origin.kind == "reply" and self._own.stamp.task.has_past and "user" in self._past_roles:
             clue.most = score.SAME_ANSWER

@@ -4,6 +4,7 @@ import re
 import string
 from array import array
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from struct import pack
 
@@ -25,10 +26,23 @@ _ASCII_WORDS = bytes.maketrans(
 )
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han have no spaces, so each character counts as a word.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-UNSPACED = re.compile(f"[{_UNSPACED}][{_UNSPACED} ]*")
-_EMOJI = "\U0001f000-\U0001faff\ud800-\udfff"  # JSON spells them as surrogates
-_OTHER_PUNCTUATION = re.compile(f"[\u00a0-\u00bf\u2000-\u206f\u3000-\u303f\uff00-\uff0f\uff1a-\uff20{_EMOJI}]")
-_PAUSE = re.compile(r"""[.,:!?"'()\[\]<>|=*\u2018-\u201f\u3001-\u3011\uff01-\uff1f]|; | - """)
+UNSPACED = re.compile(f"[{_UNSPACED}]")
+# Arabic, Persian, Devanagari, Bengali and full-width digits
+_DIGITS = {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xFF10) for digit in range(10)}
+# The quotes, stops and commas of Spanish, Greek, Armenian, Arabic, Indic scripts, Ethiopic and East Asia
+_STOPS = (
+    "\xa1\xab\xbb\xbf\u037e\u0589\u060c\u061b\u061f\u06d4\u0964\u0965\u1362-\u1368\u2018-\u201f"
+    "\u3001-\u3011\uff01-\uff0f\uff1a-\uff1f\uff5b-\uff64"
+)
+_FREQUENT_STOPS = tuple("\u060c\u3001\u3002\uff01\uff0c\uff1f")
+# With emoji, which JSON spells as surrogates
+_SYMBOLS = "\xa0-\xbf\u2000-\u206f\u20a0-\u20cf\u2190-\u2bff\u3000-\u303f\ufe0f\uff20\U0001f000-\U0001faff\ud800-\udfff"
+_UNUSUAL = re.compile(
+    f"[{_UNSPACED}{_SYMBOLS}{_STOPS}{''.join(_DIGITS)}]"  # `re` finds one class much faster than alternatives
+    f"(?:(?<=[{_UNSPACED}])([{_UNSPACED} ]*)|(?<=[{_SYMBOLS}])[{_SYMBOLS}]*|)"
+)
+_PAUSE = re.compile(rf"""[.,:!?"'()\[\]<>|=*{_STOPS}]|; | - """)
+_NUMBER = re.compile(rb"\d{4}")
 _MEDIA_TYPE = re.compile(r"data:[\w/+.;=-]*$")
 _ENTITY = re.compile("&(?:amp|lt|gt|quot|apos|#34|#39|#x27);")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|\\{0,6}(?=\\[unrt]))")
@@ -53,7 +67,7 @@ def _normalised(text: str) -> bytes:
         odd = text.encode(errors="surrogatepass").translate(None, _ASCII)
         if len(odd) * 8 < len(text) and len(few := set(odd.decode(errors="surrogatepass"))) < 32:
             for character in few:  # some accents and curly quotes: far quicker than going through it all
-                text = text.replace(character, _plain(character))
+                text = text.replace(character, _plain_character(character))
         else:
             text = _plain(text)
     return text.encode(errors="ignore").translate(_ASCII_WORDS)
@@ -66,11 +80,16 @@ def _unescaped(match: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return UNSPACED.sub(_spaced, _OTHER_PUNCTUATION.sub(" ", text.casefold()))
+    for stop in _FREQUENT_STOPS:  # spares a call for each of them
+        text = text.replace(stop, " ")
+    return _UNUSUAL.sub(_usual, text.casefold())
 
 
-def _spaced(match: re.Match[str]) -> str:
-    return match[0].replace("", " ")
+_plain_character = lru_cache(1_000)(_plain)
+
+
+def _usual(match: re.Match[str]) -> str:
+    return match[0].replace("", " ") if match.lastindex else _DIGITS.get(match[0], " ")
 
 
 def lines(text: str) -> list[str]:
@@ -91,7 +110,9 @@ def pauses(line: str) -> set[int]:
 def identifiers(words: Sequence[bytes], first: int) -> list[int]:
     """Where its first few numbers, codes and addresses are, from the word at `first` on."""
     some = enumerate(words[first:_TEMPLATE_WORDS], first)
-    return [at for at, word in some if not word.isalpha() and len(word) > 3 and word.isascii()][:_MOST_IDENTIFIERS]
+    codes = [at for at, word in some if not word.isalpha() and len(word) > 3 and (word[0] < 128 or word[-1] < 128)]
+    # Korean joins its endings to a number, and Arabic its prefixes.
+    return [at for at in codes if words[at].isascii() or _NUMBER.search(words[at])][:_MOST_IDENTIFIERS]
 
 
 def ids(words: Sequence[bytes]) -> "array[int]":
