@@ -83,6 +83,16 @@ def test_what_anyone_might_say_is_not_enough(index, text):
     assert not Run(index).shown(f"Example: {text}", (text, ASKED))
 
 
+def test_a_little_traffic_does_not_make_a_greeting_rare(index):
+    for tenant, text in enumerate(
+        ["よく読んでおきますね", "しろいおくるまはまだですか", "いろいろお話しできてよかった"] * 5
+    ):
+        Run(index, text, str(tenant))
+    Run(index, "どうぞよろしくお願いします")
+
+    assert not Run(index).shown("Example: どうぞよろしくお願いします")
+
+
 @pytest.mark.parametrize(
     ("text", "pasted"),
     [

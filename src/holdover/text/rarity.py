@@ -40,9 +40,10 @@ yardım atas banyak bantuannya kasih saya selamat terima asante kwa msaada sana 
 это я
 السلام الله المساعدة جزيلا شكرا على عليكم فضلك في لا لك مرحبا من نعم هل وبركاته ورحمة
 आप आपका कर क्या धन्यवाद नमस्ते बहुत मदद मेरी मैं सकते है हैं 감사합니다 네 안녕하세요 알겠습니다
-你 您 好 的 了 我 是 在 吗 不 有 没 请 问 非 常 感 谢 帮 助 再 见
+你 您 好 的 了 我 是 在 吗 不 有 没 请 问 非 常 感 谢 帮 助 再 见 願
 """  # noqa: RUF001
 _COMMON = frozenset(_COMMON_WORDS.encode().split())
+_SMALL_CHANGE = _COMMON.union(chr(code).encode() for code in range(ord(_HIRAGANA), ord(_KATAKANA)))  # mostly grammar
 
 
 def first_guess(word: bytes) -> float:
@@ -97,7 +98,8 @@ class Rarity:
             return count and max(count - owners.count(pack(f"{len(gram)}I", *gram)), 0)
 
         total = max(self._new_words + self._old_words - len(owners) // 4, 0)
-        weight = 1 - _COMMON.issuperset(words) * _SMALL_TALK * _TRUST_IN_SPELLING / (total + _TRUST_IN_SPELLING)
+        guessed = _TRUST_IN_SPELLING / (total + _TRUST_IN_SPELLING)
+        weight = 1 - _SMALL_TALK * guessed if _SMALL_CHANGE.issuperset(words) else 1
         last = before = last_count = last_pair = 0
         for word, this in zip(words, ids, strict=True):
             count = others(this)
