@@ -99,11 +99,13 @@ def streams():
 
 
 def pauses():
-    print("| Load | Longest pause, baseline | With holdover |\n|---|---|---|")
+    print("| Load | Longest pause, baseline | With holdover | With the collector, baseline | With holdover |")
+    print("|---|---|---|---|---|")
     for load in (["caches", 300], ["models"], ["embeddings"], ["strings_array"], ["many_globals"], ["sessions"]):
         workers = [Worker(name, *load, PAUSES="1") for name in ("baseline", "holdover")]
-        base, ours = (worker.run(60)["pause"] * 1000 for worker in workers)
-        print(f"| {' '.join(map(str, load))} | {base:.0f} ms | {ours:.0f} ms |", flush=True)
+        results = [worker.run(300) for worker in workers]
+        cells = [f"{result[kind] * 1000:.0f} ms" for kind in ("pause", "pause_in_all") for result in results]
+        print(f"| {' '.join(map(str, load))} | {' | '.join(cells)} |", flush=True)
         for worker in workers:
             worker.close()
 

@@ -4,6 +4,7 @@ usage: worker.py CONFIGURATION LOAD [SIZE [WORDS]]
 """
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -42,28 +43,39 @@ def configure(configuration):
     return provider, findings
 
 
+class Pauses:
+    """The longest turn of the event loop: in all, and leaving out the garbage collector."""
+
+    def __init__(self):
+        self.longest = self.longest_without_collector = self._collecting = 0.0
+        gc.callbacks.append(self._collector)
+
+    def _collector(self, phase, _):
+        self._collecting += time.process_time() * (1 if phase == "stop" else -1)
+
+    async def watch(self):
+        while True:
+            began, self._collecting = time.process_time(), 0.0
+            await asyncio.sleep(0)
+            turn = time.process_time() - began
+            self.longest = max(self.longest, turn)
+            self.longest_without_collector = max(self.longest_without_collector, turn - self._collecting)
+
+
 async def serve(configuration, load, *sizes):
     provider, findings = configure(configuration)
     import loads
 
     ready = getattr(loads, load)(*map(int, sizes))
+    pauses = Pauses() if os.environ.get("PAUSES") else None
     print("ready", flush=True)
     for line in sys.stdin:
         count, *arguments = json.loads(line)
-        longest_step = 0.0
-
-        async def time_steps():
-            nonlocal longest_step
-            while True:
-                began = time.process_time()
-                await asyncio.sleep(0)
-                longest_step = max(longest_step, time.process_time() - began)
-
         seconds, timer = 0.0, None
         for _ in range(count):
             run = ready(*arguments)
-            if os.environ.get("PAUSES"):
-                timer = asyncio.create_task(time_steps())
+            if pauses:
+                timer = asyncio.create_task(pauses.watch())
                 await asyncio.sleep(0)
             began = time.process_time()
             await run()
@@ -78,7 +90,9 @@ async def serve(configuration, load, *sizes):
 
         assert not health.errors, health.errors
         peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        answer = {"seconds": seconds, "pause": longest_step, "findings": len(findings), "mib": peak_mib}
+        answer = {"seconds": seconds, "findings": len(findings), "mib": peak_mib}
+        if pauses:
+            answer |= {"pause": pauses.longest_without_collector, "pause_in_all": pauses.longest}
         print(json.dumps(answer), flush=True)
 
 
