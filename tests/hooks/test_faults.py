@@ -96,6 +96,18 @@ async def test_a_fault_is_logged_once_and_counted_each_time(watch, monkeypatch, 
     health.errors.clear()
 
 
+async def test_a_run_in_which_holdover_failed_is_not_clean(watch, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("holdover.outputs.spans.of_step", fault)
+        await remembering().run(FIRST)
+    await remembering().run(SECOND)
+    health.errors.clear()
+    assert [(run.start, [each.reason for each in run.unchecked]) for run in watch.runs] == [
+        ("unchecked", ["error"]),
+        ("clean", []),
+    ]
+
+
 async def test_a_callback_that_raises(watch):
     holdover.instrument(on_finding=fault)
     await serve(remembering())

@@ -7,6 +7,7 @@ import uuid
 import pytest
 from agent_framework import Agent, AgentSession, Content, ContextProvider, FileHistoryProvider, Message
 from offline import OfflineModel
+from support.flows import Step, chain
 from support.prompts import FIRST, SECOND, ask
 
 import holdover
@@ -112,3 +113,47 @@ async def test_one_session_id_under_two_tenants_is_a_leak_however_short_the_text
             with holdover.scope(tenant=tenant):
                 await agent.run(text, session=AgentSession(session_id="1"))
     assert set(severities(watch)) == ({("prompt-leak", "critical")} if one_store else set())
+
+
+class Instructs(ContextProvider):
+    def __init__(self, path):
+        super().__init__("notes")
+        self._path = path
+
+    async def before_run(self, *, context, **_):
+        context.extend_instructions(self.source_id, self._path.read_text())
+
+
+@pytest.mark.parametrize(("listed", "found"), [("notes", []), ("other", [("prompt-leak", "critical")])])
+async def test_what_a_public_provider_adds_to_the_instructions(start_watching, tmp_path, listed, found):
+    watch, notes = start_watching(f'public_sources = ["{listed}"]'), tmp_path / "notes"
+    agent = Agent(client=OfflineModel(), instructions="Be brief.", context_providers=[Instructs(notes)])
+    for tenant, known, text in (("north", "Nothing yet", FIRST), ("south", FIRST, SECOND)):
+        notes.write_text(known)
+        with holdover.scope(tenant=tenant):
+            await agent.run(text)
+    assert severities(watch) == found
+
+
+@pytest.mark.parametrize("same_row", [True, False])
+async def test_what_a_private_provider_adds_to_the_instructions(start_watching, tmp_path, same_row):
+    watch, notes = start_watching('private_sources = ["notes"]'), tmp_path / "notes"
+    instructions = "Answer as the branch manager of the harbour savings bank would, and never promise a loan."
+    agent = Agent(client=OfflineModel(), name="desk", instructions=instructions, context_providers=[Instructs(notes)])
+    for tenant, known in (("north", ROW), ("south", ROW if same_row else "No account has been opened")):
+        notes.write_text(known)
+        with holdover.scope(tenant=tenant):
+            await agent.run("What do I owe?")
+    assert [each.path for each in watch.findings] == ["desk.prompt.notes"] * same_row
+
+
+@pytest.mark.parametrize("scope", [{}, {"user": "ann"}, {"conversation": "7"}], ids=["none", "user", "conversation"])
+async def test_a_claim_with_no_owner_is_the_current_callers(watch, tmp_path, scope):
+    def load(step, text, ctx):
+        holdover.claim(notes.read_text())
+
+    (notes := tmp_path / "notes").write_text(ROW)
+    with holdover.scope(**scope):
+        await chain(Step(load)).run("Load my account")
+    await Agent(client=OfflineModel(), context_providers=[Instructs(notes)]).run("What do I owe?")
+    assert severities(watch) == [("prompt-leak", "critical")]

@@ -3,12 +3,14 @@
 import asyncio
 import concurrent.futures
 import gc
+import threading
 import weakref
 
 import pytest
 from support.flows import FIRST, SECOND, Step, chain, remember, serve
 
 import holdover
+from holdover import privacy
 from holdover.state import pacing
 
 
@@ -294,3 +296,31 @@ async def test_a_write_among_many_shared_objects_is_found_by_the_next_run_howeve
     assert [(each.path, each.written.run) for each in watch.findings] == [
         ("step.settings.part7.seen", watch.runs[-2].run)
     ]
+
+
+async def test_a_thread_writes_while_another_tasks_handler_is_running(watch):
+    drafts, begun, go, written = [], asyncio.Event(), threading.Event(), threading.Event()
+
+    def write(step, text):
+        go.wait()
+        step.drafts.append(text)
+        written.set()
+
+    async def act(step, text, ctx):
+        if text == FIRST:
+            begun.set()
+            await asyncio.to_thread(write, step, text)
+        elif text == SECOND:
+            go.set()
+            written.wait()
+
+    async def ask(tenant, text):
+        with holdover.scope(tenant=tenant):
+            await chain(Step(act, drafts=drafts)).run(text)
+
+    north = asyncio.create_task(ask("north", FIRST))
+    await begun.wait()
+    await ask("south", SECOND)
+    await north
+    await ask("west", "Hello")
+    assert {each.written.tenant for each in watch.findings} == {privacy.digest("north")}

@@ -138,7 +138,7 @@ async def test_an_object_with_hundreds_of_large_tables_is_read_in_turns(watch):
 
     def write(step, text, ctx):
         if text != QUIET:
-            step.app.table200[7] = text
+            getattr(step.app, f"table{len(text) + 100}")[7] = text
 
     def make():
         return Step(write, app=app)

@@ -1,6 +1,7 @@
 """carried-state: a run can reach what another task wrote."""
 
 from collections.abc import Iterable, Iterator
+from math import inf
 from types import CodeType
 
 from msgspec import Struct
@@ -39,7 +40,7 @@ class CarriedState:
         self._info, self._me, self._inspector, self._causes = info, me, inspector, causes
         self.inherited: list[Inherited] = parent.inherited if parent else []
         self.continued = False  # it began on what an earlier turn of its own task left
-        self._judged: dict[Write, int] = {}
+        self._judged: dict[Write, tuple[int, float]] = {}  # its order then, and for how many roots that holds
         self._loaded: dict[Write, Evidence] = {}
 
     def others(self, write: Write) -> list[Author]:
@@ -47,7 +48,8 @@ class CarriedState:
 
     def check(self, view: View, written: Iterable[Written], *, starting: bool) -> Iterator[Evidence]:
         """`starting` means that no handler has been called, so a run that is still going may yet put things back."""
-        view.unsettled, reported = False, ()
+        view.unsettled = False
+        reported: tuple[str, ...] = ()
         for state in sorted(written, key=lambda each: len(each.path)):
             write, others = state.write, self.others(state.write)
             mine = not others or others[0] is not write.authors[0]
@@ -55,12 +57,18 @@ class CarriedState:
                 self.continued |= state.private and not (self._info.task.resumed or self._info.nested)
             elif starting and not mine and others[0].live and self._info.instance.form != "agent":
                 view.unsettled = True
-            elif others and (write not in self._judged or (not mine and self._judged[write] != write.order)):
-                self._judged[write] = write.order
+            elif others and self._is_news(write, mine):
+                self._judged[write] = write.order, inf
                 if not state.path.startswith(reported) and (evidence := self._judge(view, state, others, mine)):
-                    if evidence.lowered is None and (evidence.private or evidence.grade == "kept"):
-                        reported = (*reported, f"{state.path}.")  # type: ignore[assignment]
+                    if evidence.lowered in ("log", "not-named"):  # the code of a root that comes later may use it
+                        self._judged[write] = write.order, len(self._me.code)
+                    elif evidence.lowered is None and (evidence.private or evidence.grade == "kept"):
+                        reported += (f"{state.path}.",)
                     yield evidence
+
+    def _is_news(self, write: Write, mine: bool) -> bool:
+        order, roots = self._judged.get(write, (0, -1))
+        return roots < len(self._me.code) or (not mine and order != write.order)
 
     def loaded_again(self) -> list[Evidence]:
         """What was taken for loaded once, and has now changed again: this run has built on another's write."""
@@ -71,6 +79,8 @@ class CarriedState:
         write, private, latest = state.write, state.private, state.write.authors[0]
         found = self._inspector.read(state.value, write.field, latest, private=private)
         holdings = self._inspector.holdings(found, others, write.field, latest, self._me.names)
+        if holdings and self._only_counts(write, found):
+            holdings = []
         if mine and not holdings:
             return None
         grade: Grade = "kept" if holdings or (found.store and self._stores_data(state, others)) else "changed"
@@ -81,6 +91,15 @@ class CarriedState:
         elif lowered is None and (private or holdings):
             self.inherited.append(_inherited(evidence, found, holdings))
         return evidence
+
+    def _only_counts(self, write: Write, found: Contents) -> bool:
+        """Whether the code writes only figures inside the value, so that its texts were there before any task asked."""
+        lines = self._inspector.lines(write.authors[0] if write.authors[0].code else self._me, write.field)
+        textual = {write.field, *found.names}
+        return bool(lines) and all(
+            line.name not in textual and (line.adds_up or (line.rebinds and not line.from_arguments))
+            for line in lines or ()
+        )
 
     def evidence(
         self,
@@ -142,7 +161,7 @@ class CarriedState:
             for place in view.snapshot.above(path)
             if place.plain_object
             and (name := path[len(place.path) + 1 :].partition(".")[0]) in (place.node.digests or ())
-        } - {""}
+        } - {"", code.UNKNOWN_NAME}
         for body in self._bodies() if unnamed else ():
             unnamed -= code.names(body).used.union(code.constants(body))
         return not unnamed
@@ -161,7 +180,7 @@ class CarriedState:
         """State that was no finding, such as a store, as something that these runs' data may have come out of."""
         if not (others := self.others(state.write)):
             return None
-        found = contents(state.value)
+        found = contents(state.value, tables=self._inspector.tables)
         holdings = self._inspector.holdings(found, list(map(Author, owners)), state.write.field, None)
         return _inherited(self.evidence(view, state, found, [Holding(others[0])], "kept", None), found, holdings)
 

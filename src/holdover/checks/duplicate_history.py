@@ -74,7 +74,7 @@ def _in_one_transcript(prompt: Prompt, extra: dict[int, int]) -> bool:
 
 def _follows_itself(prompt: Prompt) -> bool:
     """Whether the last message comes straight after its own copy, as when it was saved before the run."""
-    last = len(prompt.keys) - 1 - (prompt.keys[-1] != prompt.last_key)
+    last = next(at for at in reversed(range(len(prompt.keys))) if prompt.keys[at] == prompt.last_key)
     return (
         last > 0
         and prompt.keys[last - 1] == prompt.keys[last]

@@ -218,14 +218,14 @@ def _nearby(run: Run) -> Iterator[str]:
 
 
 def _owned(engine: Engine, piece: Piece) -> bool | None:
-    name = piece.tool if piece.form == "result" and piece.tool else piece.source
-    return (
-        True
-        if _among(name, engine.settings.private_sources)
-        else False
-        if _among(name, engine.settings.public_sources)
-        else None
-    )
+    return is_private(engine, piece.tool if piece.form == "result" and piece.tool else piece.source)
+
+
+def is_private(engine: Engine, source: str) -> bool | None:
+    """False for a public source, and None for one that is listed as neither."""
+    if _among(source, engine.settings.private_sources):
+        return True
+    return False if _among(source, engine.settings.public_sources) else None
 
 
 def _among(name: str, globs: tuple[str, ...]) -> bool:

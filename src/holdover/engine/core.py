@@ -49,7 +49,7 @@ class Engine:
         self.nodes = Nodes(self._forget)
         self.tables, self._branches = Tables(), Branches()
         self.instances = Instances(settings)
-        self.inspector = Inspector(TextIndex())
+        self.inspector = Inspector(TextIndex(), self.tables)
         self.writes = Writes(self.nodes, self.inspector)
         self.checkpoints = Checkpoints()
         self._causes = Causes(self.instances)
@@ -261,7 +261,7 @@ class Engine:
                 leaked |= not paused and self.check(run, view, written)
             for history in step.histories:
                 history.calm = 0 if leaked else history.calm + 1
-            step.activity.watched, step.activity.witnessed = paused, not paused
+            step.activity.witnessed = not paused
             step.looks_left -= not paused
 
     def step_left(self, step: Step, event: StepLeft) -> None:

@@ -51,7 +51,6 @@ def stepping(here: Here, work: Awaitable[Any]) -> Generator[Any, Any, Any]:
                 if (blocked := watched.run.verdict.blocked) and value is None and stopped is None:
                     # Locks, queues and pools hand their wake-up on only if it is a cancellation that stops them.
                     stopped, value, resume = blocked, asyncio.CancelledError(), steps.throw
-            step.activity.watched = False
     finally:
         step.running = False
         value = waited = None  # an exception here would make a cycle with its own traceback

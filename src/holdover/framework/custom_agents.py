@@ -112,7 +112,10 @@ class _Exchange:
 
     @guarded
     def _check_context(self, watched: Watched, call: ModelCall, event: PromptSent, context: Any, found: Any) -> None:
-        prompt = messages.prompt_of(found, {"instructions": context.instructions}, None)
+        here = current.get()
+        prompt = messages.prompt_of(
+            found, {"instructions": context.instructions}, None, here.instructed if here else None
+        )
         calls.prompt_extended(watched.wiring.engine, call, replace(event, prompt=prompt))
 
     def _service_id(self) -> str | None:

@@ -73,20 +73,36 @@ def texts_of(messages: Sequence[Any]) -> list[str]:
     ]
 
 
-def prompt_of(messages: Sequence[Any], options: Mapping[str, Any], input_from: int | None) -> Prompt:
-    """The messages from `input_from` on are the agent's input, whichever provider they name."""
+def prompt_of(
+    messages: Sequence[Any],
+    options: Mapping[str, Any],
+    input_from: int | None,
+    instructed: dict[str, str] | None = None,
+) -> Prompt:
+    """The messages from `input_from` on are the agent's input, whichever provider they name.
+
+    `instructed` has the parts of the instructions that count as their providers'.
+    """
     messages = list(messages)  # the framework adds to its own before the reply has been seen
     texts = texts_of(messages)
     count, given_from = len(texts), len(messages) if input_from is None else input_from
     backwards = ((at, content) for at in range(len(messages))[::-1] for content in messages[at].contents[::-1])
     latest: list[tuple[int, Any]] = []  # as far back as has been asked, which is seldom far
     tools: dict[str, str] = {}  # by the id of the call
+    after = []  # the pieces that are no messages
     if instructions := options.get("instructions"):
-        texts.append(instructions if type(instructions) is str else "\n".join(texts_in(instructions)))
+        instructions = instructions if type(instructions) is str else "\n".join(texts_in(instructions))
+        for text, source in instructed.copy().items() if instructed else ():
+            if text and text in instructions:
+                instructions = instructions.replace(text, "")
+                texts.append(text)
+                after.append(Piece("system", source))
+        texts.append(instructions)
+        after.append(INSTRUCTIONS)
 
     def piece(index: int) -> Piece:
         if index >= count:
-            return INSTRUCTIONS
+            return after[index - count]
         latest.extend(islice(backwards, max(count - index - len(latest), 0)))
         at, content = latest[count - index - 1]
         if content.call_id and not tools:

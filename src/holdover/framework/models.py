@@ -23,6 +23,7 @@ from holdover.state import code
 
 INNERMOST = "_inner_get_response"
 _PIECES_AHEAD = 256  # that a model may stream before the run passes them on
+_MOST_INSTRUCTED = 16
 _COMPLETIONS = "RawOpenAIChatCompletionClient"
 
 
@@ -58,6 +59,22 @@ def _note_turn(here: Here, agent: Any, context: Any) -> bool:
     # Input that another agent loaded from its history still says so.
     here.input_from = len(context["session_messages"]) - len(given) if messages.any_attributed(given) else None
     return not hasattr(type(agent.client), INNERMOST)
+
+
+def extend_instructions(wiring: Wiring, wrapped: Wrapped, context: Any, args: Any, kwargs: Any) -> Any:
+    """The framework joins instructions into one text, which does not say who added what."""
+    settings, before = wiring.engine.settings, len(getattr(context, "instructions", ()))
+    result = wrapped(*args, **kwargs)
+    if (settings.public_sources or settings.private_sources) and (here := current.get()):
+        _note_instructions(here, args[0] if args else kwargs.get("source_id"), context, before)
+    return result
+
+
+@guarded
+def _note_instructions(here: Here, source: str, context: Any, before: int) -> None:
+    if calls.is_private(here.watched.wiring.engine, source) is not None:
+        earlier = list((here.instructed or {}).items())[-_MOST_INSTRUCTED:]
+        here.instructed = dict([*earlier, ("\n".join(context.instructions[before:]), source)])
 
 
 def inner_get_response(
@@ -116,7 +133,7 @@ def _check(here: Here, client: object, sent: Any, options: Any) -> tuple[ModelCa
     run, agent = here.watched.run, here.agent and here.agent()
     event = PromptSent(
         here.step.activity.executor if here.step else run.info.instance.name,
-        messages.prompt_of(sent, options, here.input_from),
+        messages.prompt_of(sent, options, here.input_from, here.instructed),
         partial(suppliers.supplier_of, agent),
         sites.shown_source,
         partial(credentials.of_call, client, agent, options),

@@ -85,6 +85,7 @@ HOOKS = (
     Hook(_AGENTS, "RawAgent._call_chat_client", models.call_chat_client, "agents' spans and custom clients"),
     Hook("agent_framework._clients", "BaseChatClient.get_response", _get_response, "model calls"),
     Hook(_SESSIONS, "SessionContext.get_messages", custom_agents.get_messages, "what providers give custom agents"),
+    Hook(_SESSIONS, "SessionContext.extend_instructions", models.extend_instructions, "who adds to instructions"),
     Hook(_SESSIONS, "AgentSession.__init__", agents.session_made, "sessions that are made in a run"),
     Hook(_AGENTS, "RawAgent.__init__", agents.agent_made, "which credentials are the program's own"),
     Hook(_WORKFLOW, "Workflow.__init__", _built, _WHERE_BUILT),

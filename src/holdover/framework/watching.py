@@ -162,6 +162,7 @@ class Here(Struct, eq=False):
     agent: ref[Any] | None = None  # whose model call is being made
     session: str | None = None  # the id of that agent's session
     input_from: int | None = None  # where the agent's input begins in its prompt, if the messages do not show it
+    instructed: dict[str, str] | None = None  # what private and public sources have added to instructions, and which
     gathers: ref[Callable[[Any, Any], None]] | None = None  # takes what providers add for an agent with no client
 
 

@@ -1,5 +1,6 @@
 """The data inside a value, for telling whose it is and for sizing a leak."""
 
+import sys
 from collections.abc import Callable
 from itertools import chain, islice
 from typing import Any
@@ -9,9 +10,11 @@ from msgspec import Struct
 from holdover import health
 from holdover.prompts import CHARACTERS_PER_TOKEN
 from holdover.state import code
+from holdover.state.pacing import Tables
 from holdover.state.shapes import ATOM_IDS, CHUNK, Form, Shape, shape_of
 
 _LONGEST_BYTES = 64 * 1024
+_MOST_STRETCHES, _MOST_IN_A_STRETCH = 6, 4_000
 
 _Item = tuple[Any, str, bool]  # with the name that it is kept under, and whether names alone lead to it
 
@@ -32,14 +35,31 @@ class Contents(Struct):
 
 
 def contents(
-    value: object, most: int = 20_000, name: str = "", may_be_store: Callable[[str], bool] | None = None
+    value: object,
+    most: int = 20_000,
+    name: str = "",
+    may_be_store: Callable[[str], bool] | None = None,
+    tables: Tables | None = None,
 ) -> Contents:
     """Reads a value, breadth first, up to `most` objects. Of a longer collection it reads both ends.
 
     What a store has filed is left out. `may_be_store` says whether the mapping of a name can be one.
+    With `tables` it also reads where they have seen a change, or everything if they are unlimited.
     """
-    found, seen = Contents(), set()  # the queue keeps each item alive, so no address is reused
-    queue: list[_Item] = [(value, name, may_be_store is not None)]
+    found = Contents()
+    most = sys.maxsize if tables and tables.unlimited else most
+    stretches = _read((value, name, may_be_store is not None), most, may_be_store, tables, found)
+    for stretch in islice(stretches, _MOST_STRETCHES * found.cut):
+        stretches += _read(stretch, _MOST_IN_A_STRETCH, None, tables, found)
+    return found
+
+
+def _read(
+    top: _Item, most: int, may_be_store: Callable[[str], bool] | None, tables: Tables | None, found: Contents
+) -> list[_Item]:
+    """Returns the stretches of large collections in which a change has been seen."""
+    queue, seen = [top], set()  # the queue keeps each item alive, so no address is reused
+    stretches: list[_Item] = []
     for item, under, named in queue:
         kind = type(item)
         if kind is str or kind is bytes:
@@ -51,19 +71,29 @@ def contents(
             seen.add(id(item))
             try:
                 filing = named and may_be_store is not None and may_be_store(under)
-                parts = _parts(item, under, named, filing, max(most - len(queue), 0), found)
+                queue += _parts(item, under, named, filing, max(most - len(queue), 0), found)
+                if tables and id(item) in tables.known:
+                    stretches += [(each, under, False) for each in _changed(item, tables, filing)]
             except RuntimeError as error:  # another thread is writing to it
                 health.raise_if_from_signal(error)
                 found.cut = True
-            else:
-                queue += parts
-    return found
+    return stretches
+
+
+def _changed(collection: object, tables: Tables, filing: bool) -> list[list[Any]]:
+    shape = _shape(collection)
+    if not shape.chunks or shape.form == Form.BUFFER or (filing and shape.form == Form.MAPPING):
+        return []
+    return [next(shape.chunks(collection, first, width), []) for first, width in tables.changes(id(collection))]
+
+
+def _shape(item: object) -> Shape:
+    shape = shape_of(type(item))
+    return shape.instead[1] if shape.instead and shape.instead[0](item) else shape
 
 
 def _parts(item: Any, under: str, named: bool, filing: bool, room: int, found: Contents) -> list[_Item]:
-    shape = shape_of(type(item))
-    if shape.instead and shape.instead[0](item):
-        shape = shape.instead[1]
+    shape = _shape(item)
     found.unreadable |= shape.form == Form.OPAQUE
     found.messages += shape.read_messages is not None
     if shape.read_data or shape.form == Form.VALUE:

@@ -86,6 +86,7 @@ class Walk(Struct, eq=False):
     messages: int = 0
     plain: bool = True  # only built-in data, so that keeping it a little longer cannot be noticed
     nested: bool = False
+    paced: bool = False  # part of it is read in turns
     age: int = pacing.Age.FRESH
     unread: bool = False  # part of it has yet to be read for the first time
     unchecked: Reason | None = None
@@ -93,7 +94,7 @@ class Walk(Struct, eq=False):
     held: list[object] | None = None  # those objects, so that no temporary takes the address of one
     alias: tuple[int, int] = (0, 0)  # a temporary's address, and a lasting one to know it by
     work: int = 0
-    _paced: int = 0
+    _paced_work: int = 0
     _least_paced: int = pacing.COSTLY  # the items of a large collection are paced with it, unless they are large too
 
     def digest(self, value: Any, shape: Shape, depth: int = 0) -> int:
@@ -168,7 +169,7 @@ class Walk(Struct, eq=False):
 
     def _spend(self, work: int) -> None:
         self.work += work
-        if self.work + self._paced > MOST_WORK and not self.round.tables.unlimited:
+        if self.work + self._paced_work > MOST_WORK and not self.round.tables.unlimited:
             raise TooLarge
 
     def _collection(self, value: Any, shape: Shape, size: int, depth: int) -> int:
@@ -206,8 +207,8 @@ class Walk(Struct, eq=False):
 
     def _from_table(self, table: Table, began: int) -> int:
         # A paced collection's work is not its parent's, which would then be paced for it as well.
-        self._paced += self.work - began
-        self.work = began
+        self._paced_work += self.work - began
+        self.work, self.paced = began, True
         self.plain = table.plain = self.plain and table.plain
         self.age = max(self.age, table.found)
         self.unread |= table.unread > 0 and table.eager > 0
@@ -219,7 +220,7 @@ class Walk(Struct, eq=False):
         """How many items make a chunk. One is read whole, so there are fewer if each is much work."""
         if shape.form == Form.BUFFER:
             return BUFFER_CHUNK
-        if size <= CHUNK or self.round.tables.unlimited:
+        if size <= 4 * SMALL or self.round.tables.unlimited:
             return CHUNK
         _, work = next(self._read_from(value, shape, SMALL + 1, depth, 0))
         return max(min(_CHUNK_WORK * SMALL // (work + 1), CHUNK), 1)

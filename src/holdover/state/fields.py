@@ -84,6 +84,10 @@ class FieldReader(Struct, eq=False):
         if self.round.starting or reason not in READ_LATER:
             self.look.snapshot.unchecked.append(Unchecked(reason, path))
 
+    @property
+    def _is_full(self) -> bool:
+        return self.look.others >= _MOST_NODES and not self.round.tables.unlimited
+
     def _loose(self, obj: object) -> Node:
         node = self.nodes.of_loose(obj)
         self.look.loose.append(node)
@@ -100,7 +104,7 @@ class FieldReader(Struct, eq=False):
         self.look.work += pacing.FIELD * len(fields)
         self.look.others += not place.named
         if len(fields) > _MOST_FIELDS and not place.trusted_names:
-            fields = {code.UNKNOWN_NAME: fields}
+            fields = _with_rest_as_one(fields, place.node)
         self._enter(place, fields)
         digests: dict[Hashable, int] = {}
         links: dict[Hashable, Node] = {}
@@ -141,7 +145,7 @@ class FieldReader(Struct, eq=False):
         try:
             if not (node.skips and node.skips.get(name, 0) > 0):
                 walk.result = walk.digest(value, shape)
-                walk.held = None
+                walk.held, node.paced = None, node.paced or walk.paced
                 if walk.unchecked:
                     self._unchecked(walk.unchecked, place.path_to(name))
                     self.look.snapshot.unread |= walk.unread
@@ -197,7 +201,7 @@ class FieldReader(Struct, eq=False):
         """Goes into a value that is a node in its own right, or code that leads to some."""
         if shape.form == Form.RESOURCE:
             return None, digest.RESOURCE
-        if depth >= MOST_LINKS or (len(self.look.fields) >= _MOST_NODES and not self.round.tables.unlimited):
+        if depth >= MOST_LINKS or self._is_full:
             if shape.form == Form.OBJECT:
                 return None, self._walk(place, name, value, shape).result
             self._unchecked("too-deep" if depth >= MOST_LINKS else "too-large", place.path_to(name))
@@ -224,7 +228,7 @@ class FieldReader(Struct, eq=False):
     ) -> Node | None:
         """Makes a node of a collection that has a second owner, and looks in a small one for more nodes."""
         link, inner = None, Place(Node(0), place.path_to(name), place.route, place.private, True, True, place.site)
-        if shared and shape.mutable:
+        if shared and (shape.mutable or walk.nested or walk.paced):  # a tuple's items may change
             link = self.nodes.of(value) if shape.weak else self._loose(value)
             if id(value) in self.visited:
                 return link
@@ -232,14 +236,14 @@ class FieldReader(Struct, eq=False):
             was_alone = name not in place.node.links and name in (place.node.digests or ())
             lent = link.digests is None and was_alone
             own = self._place(link, value, shape, place, name, not lent)
-            own.program = True
+            own.program, link.paced = True, walk.paced
             self.look.snapshot.exposed.append(link)
             self._enter(own, {WHOLE: value})
             whole = walk.result if walk.read else (link.digests or {}).get(WHOLE, digest.UNREAD)
             if link.digests is not None:
                 self._compare(own, {WHOLE: value}, {WHOLE: whole}, {}, {WHOLE: walk.age})
             link.digests, link.plain, inner.private, inner.route = {WHOLE: whole}, walk.plain, own.private, own.route
-        if walk.nested and depth < MOST_LINKS and len(self.look.fields) < _MOST_NODES:
+        if walk.nested and depth < MOST_LINKS:
             self._search(value, shape, inner, depth + 1)
         return link
 
@@ -254,7 +258,7 @@ class FieldReader(Struct, eq=False):
         items = _named_items(value, shape, most)
         for key in items:
             name, owners, item = key[1], getrefcount(items[key]), items[key]
-            if id(type(item)) in ATOM_IDS or len(self.look.fields) >= _MOST_NODES:
+            if id(type(item)) in ATOM_IDS:
                 continue
             shared = owners > _ONE_OWNER or id(item) in self.nodes.loose
             inner = shape_of(type(item))
@@ -268,8 +272,15 @@ class FieldReader(Struct, eq=False):
                 self._follow(item, inner, place, label, shared, depth)
             elif not (filed or inner.library) and (inner.form == Form.OBJECT or inner.form >= Form.SEQUENCE):
                 worth_it = shared or (depth < 4 and digest.simple(item) is None)
-                if worth_it and (walk := self._walk(place, name, item, inner)).read:
+                if worth_it and not self._is_full and (walk := self._walk(place, name, item, inner)).read:
                     self._inside(item, inner, place, name, shared, depth, walk)
+
+
+def _with_rest_as_one(fields: dict[Hashable, Any], node: Node) -> dict[Hashable, Any]:
+    """Of very many fields, those that the code names stay apart. Once they have been told apart, that stands."""
+    known = node.digests if node.digests and code.UNKNOWN_NAME in node.digests else code.vocabulary
+    named = {name: fields.pop(name) for name in list(fields) if name in known}
+    return {**named, code.UNKNOWN_NAME: fields} if fields else named
 
 
 def _leads_to_state(value: object, shape: Shape) -> bool:

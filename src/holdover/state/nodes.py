@@ -36,6 +36,7 @@ class Node(Struct, eq=False, weakref=True):
     sole: bool = False  # it had one owner when it was first seen, so it stays that owner's when it is lent out
     shared: bool = False  # it has been met more than once as something that is shared on purpose
     wanted: bool = False  # someone has facts about it that are worth the risk of a reused address
+    paced: bool = False  # so is a change that may only be found in a later run
     plain: bool = False
     pin: object = None
     witness: weakref.ref[object] | None = None  # something that it held, when it is known by address only
@@ -94,7 +95,7 @@ class Nodes:
     def retire(self, node: Node, obj: object) -> None:
         node.plain = node.pin is not None
         node.witness = None if node.plain else _witness_of(obj)
-        if not (node.plain or node.witness or node.wanted or node.skips):
+        if not (node.plain or node.witness or node.wanted or node.paced or node.skips):
             self._drop(node)
         elif self.loose.get(node.address) is node:
             self.loose[node.address] = self.loose.pop(node.address)  # now the newest

@@ -20,6 +20,7 @@ _MOST_EAGER = 1_000_000
 _BURSTS = 4  # to a rotation: skipping ahead in a dict is not free
 _MOST_TABLES = 1024
 _MOST_STATES = 8
+_MOST_CHANGES = 4
 _RESTLESS_AFTER = 4  # states
 
 Probe = tuple[int, ...]
@@ -57,6 +58,7 @@ class Table(Struct, eq=False):
     eager: int = 0  # work that may be spent on it outside the budget
     credit: int = 0
     cursor: int = 0
+    changed: tuple[int, ...] = ()  # the chunks that did so last
     peers: Round | None = None  # the latest start, which tells how many collections share the budget
     complete: bool = True  # the latest reading took in every chunk
     age: int = Age.FRESH  # of whatever has changed since then
@@ -91,6 +93,7 @@ class Table(Struct, eq=False):
             if not first_time and digest != self.chunks[at]:  # a first reading finds how things were
                 self.digest += digest - self.chunks[at]
                 self.found, changed_at = self.age, at
+                self.changed = tuple(dict.fromkeys((at, *self.changed)))[:_MOST_CHANGES]
             self.chunks[at], spent, left, at = digest, spent + work, left - 1, (at + 1) % count
             if at == 0 and left:
                 read = read_from(0)
@@ -118,6 +121,11 @@ class Tables:
         if table:
             states[probe] = table
         return table
+
+    def changes(self, address: int) -> list[tuple[int, int]]:
+        """Where a collection has lately changed in place: the first item of each stretch, and its length."""
+        table = next(reversed(self.known[address].values()), None)
+        return [(at * table.width, table.width) for at in table.changed] if table else []
 
     def restless(self, address: int) -> Table | None:
         """Its latest state, if it is large and changes size all the time, as a cache does."""

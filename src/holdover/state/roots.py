@@ -50,10 +50,12 @@ class _Reader(FieldReader, eq=False):
             elif found.reaches or value.__closure__ or value.__dict__:
                 self._function(value, path, depth)
         elif kind is MethodType or kind is partial:
-            # These have no fields themselves; what they are bound to may.
+            # What they are bound to may have fields.
             self.look.others += 1
             bound = [value.__func__, value.__self__] if kind is MethodType else [value.func, *value.args]
-            bound += value.keywords.values() if kind is partial else ()
+            if kind is partial and value.keywords:
+                place = Place(self.nodes.of(value), f"{path}.partial", "closure", False, True, True)
+                self._fields(place, {"keywords": value.keywords}, depth)
             self._search(bound, shape_of(list), Place(Node(0), path, "field", False, True, True), depth)
         elif kind is CACHED:
             self._singleton(value, path, depth)

@@ -140,7 +140,7 @@ class _Function:
 def lines_writing(bodies: Sequence[CodeType], field: str) -> list[Line] | None:
     """The lines of this code that may write the field. None if some of its source cannot be had."""
     functions = list(filter(None, map(_read, bodies)))
-    found, guessed = [], []  # a handler that changes the very message that it was sent may be changing any field
+    found = []
     for function in functions:
         for store in function.stores:
             through = _reachable(store.target[:1], function.aliases).union(store.target)
@@ -148,9 +148,7 @@ def lines_writing(bodies: Sequence[CodeType], field: str) -> list[Line] | None:
                 given = _from_arguments(store.made_from, function, functions, set())
                 name = store.target[-1] if len(store.target) > 1 else field
                 found.append(Line((function.file, store.line), name, given, store.rebinds, store.adds_up))
-            elif function.decorated and through <= function.parameters - _CONTEXTS:
-                guessed.append(Line((function.file, store.line), field, False, False, False))
-    return (found or guessed) or ([] if len(functions) == len(bodies) else None)
+    return found or ([] if len(functions) == len(bodies) else None)
 
 
 def only_adds_to(bodies: Sequence[CodeType], name: str) -> bool:
@@ -218,7 +216,11 @@ def _chain(node: ast.AST) -> list[str]:
         case ast.Call(ast.Attribute(value, name), arguments) if name in _GIVES_A_PART:
             return _chain(value) + (_constant(arguments[0]) if arguments else [])
         case ast.Call(ast.Name(name), arguments):
-            return _chain(arguments[0]) if name in (*_GIVES_A_PART, "type") and arguments else [name] * (not arguments)
+            return (
+                _chain(arguments[0])
+                if name in (*_GIVES_A_PART, "type", "ChainMap") and arguments
+                else [name] * (not arguments)
+            )
     return []
 
 
@@ -262,8 +264,10 @@ def _variables(*values: ast.expr) -> set[str]:
 
 @lru_cache(maxsize=2048)
 def _read_in(file: str, body: CodeType) -> _Function | None:
-    definition = _definitions(file).get((body.co_firstlineno, body.co_name))
-    return _Function(definition, body) if definition else None
+    """Of several lambdas on one line, it takes the one that has this code's names."""
+    found = _definitions(file).get((body.co_firstlineno, body.co_name), [])
+    functions = [_Function(definition, body) for definition in found]
+    return max(functions, key=lambda each: len(each.reads & code.names(body).used), default=None)
 
 
 def _read(body: CodeType) -> _Function | None:
@@ -279,12 +283,10 @@ def _parsed(file: str) -> ast.Module:
 
 
 @lru_cache(maxsize=4)
-def _definitions(file: str) -> dict[tuple[int, str], _Definition]:
-    return {
-        (
-            min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))),
-            getattr(node, "name", "<lambda>"),
-        ): node
-        for node in ast.walk(_parsed(file))
-        if isinstance(node, _Definition)
-    }
+def _definitions(file: str) -> dict[tuple[int, str], list[_Definition]]:
+    found: dict[tuple[int, str], list[_Definition]] = {}
+    for node in ast.walk(_parsed(file)):
+        if isinstance(node, _Definition):
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            found.setdefault((first, getattr(node, "name", "<lambda>")), []).append(node)
+    return found

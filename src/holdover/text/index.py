@@ -41,11 +41,13 @@ class TextIndex:
                 return False
         return True
 
-    def in_state(self, texts: Sequence[str], among: Sequence[Stamp]) -> list[Match]:
-        """Which of these runs' tasks have data in the texts."""
+    def in_state(self, texts: Sequence[str], among: Sequence[Stamp] | None = None) -> list[Match]:
+        """Which of these runs' tasks, or of all, have data in the texts."""
         tables = self.tables
 
         def whose(origin: Origin) -> Stamp | None:
+            if among is None:
+                return origin.owner if origin.kind != "claim" else None
             owners = (origin.owner, *origin.others)
             return next((run for owner in owners for run in among if origin.is_for(owner, run.task)), None)
 

@@ -1,6 +1,6 @@
 """How unlikely it is that somebody else would say the same words, in bits."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from math import log2
 from struct import pack
@@ -9,6 +9,7 @@ from holdover.text.words import UNSPACED
 
 COUNTED_WORDS = 64  # of one text, so that a long one neither costs much nor outweighs the rest
 GRAMS = 21_000  # in each of two generations; just under a size at which a dict doubles
+_MOST_UNCOUNTED = 1_000  # texts; about what the two hold
 # How many sightings it takes for the traffic to count as much as the guess before it.
 _TRUST_IN_SPELLING, _TRUST_IN_SHORTER_CONTEXT = 2_000, 4
 _NOVELTY = 0.25  # however well known some words are, something new may follow them
@@ -77,12 +78,16 @@ class Rarity:
         self._new: Counter[int] = Counter()
         self._old: Counter[int] = Counter()
         self._new_words = self._old_words = 0
+        self._uncounted: deque[Sequence[int]] = deque(maxlen=_MOST_UNCOUNTED)  # until a match is to be scored
 
     def count(self, ids: Sequence[int]) -> None:
+        self._uncounted.append(ids[:COUNTED_WORDS])
+
+    def _count(self, ids: Sequence[int]) -> None:
         if len(self._new) > GRAMS:
             self._old, self._old_words = self._new, self._new_words
             self._new, self._new_words = Counter(), 0
-        said = list(ids[:COUNTED_WORDS])
+        said = list(ids)
         rest = said[1:]
         pairs, triples = zip(said, rest, strict=False), zip(said, rest, said[2:], strict=False)
         self._new.update([*said, *map(hash, pairs), *map(hash, triples)])
@@ -90,6 +95,8 @@ class Rarity:
 
     def bits(self, words: Sequence[bytes], ids: Sequence[int], owners: bytes) -> Iterator[float]:
         """The surprisal of each word after the two before it. What their owner has said, `owners`, is left out."""
+        while self._uncounted:
+            self._count(self._uncounted.popleft())
         new, old = self._new.get, self._old.get
 
         def others(*gram: int) -> int:

@@ -10,6 +10,7 @@ from holdover.owners import Stamp
 from holdover.recent import Recent
 from holdover.state import code, source
 from holdover.state.contents import Contents, contents
+from holdover.state.pacing import Tables
 from holdover.state.snapshots import Code
 from holdover.state.source import Line
 from holdover.text import TextIndex
@@ -50,8 +51,8 @@ class Holding(Struct):
 
 
 class Inspector:
-    def __init__(self, index: TextIndex) -> None:
-        self.index = index
+    def __init__(self, index: TextIndex, tables: Tables) -> None:
+        self.index, self.tables = index, tables
         self._lines: Recent[tuple[object, ...], tuple[list[Line] | None, list[Code]]] = Recent(_MOST_CODE)
 
     def lines(self, author: Author, field: str) -> list[Line] | None:
@@ -73,7 +74,11 @@ class Inspector:
             lines = self.lines(writer, field) if writer else None
             return not any(line.name == name and line.rebinds and line.from_arguments for line in lines or ())
 
-        return contents(value, _MOST_READ, field, None if private else may_be_store)
+        return contents(value, _MOST_READ, field, None if private else may_be_store, self.tables)
+
+    def whoever(self, found: Contents) -> list[Author]:
+        """Any runs whose text is there, for a write that was found too late to know who may have made it."""
+        return [Author(match.owner) for match in self.index.in_state(found.texts)]
 
     def holdings(
         self, found: Contents, authors: Sequence[Author], field: str, writer: Author | None, own: Set[int] = frozenset()

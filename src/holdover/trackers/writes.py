@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from holdover.owners import Stamp, Task, one_of
 from holdover.state import code, digest
+from holdover.state.contents import Contents
 from holdover.state.digest import BLANKS
 from holdover.state.nodes import Node, Nodes
 from holdover.state.pacing import Age
@@ -43,7 +44,6 @@ class Activity(Struct, eq=False, gc=False):
     author: Author
     executor: str
     witnessed: bool  # nothing but the handler has run since the last look
-    watched: bool = False  # it was looked at as it last suspended, so it has not written anything since
 
 
 APPLICATION = Activity(Author(Stamp("", Task(""), 0)), "", witnessed=False)  # as when it calls a reset()
@@ -125,6 +125,8 @@ class Writes:
         """Returns whether any run's write is still there."""
         seen = actor is not None and actor.witnessed and change.age == Age.FRESH
         suspects = [actor] if actor and seen else _suspects(change, history, actor, unattended)
+        if actor and seen and len(history.under_way) > 1:
+            suspects = self._instead_of(actor, write, change, history) or suspects
         write.witnessed = seen and not change.library
         if len(suspects) == 1 and suspects[0].author is looker and write.authors in ((), (looker,)):  # nearly always
             write.authors, write.executor = (looker,), suspects[0].executor or None
@@ -142,17 +144,28 @@ class Writes:
         write.time, write.order = time.time(), self.clock
         return True
 
+    def _instead_of(self, actor: Activity, write: Write, change: Change, history: History) -> list[Activity]:
+        """Waiting handlers whose text is new there, if the actor's is not. A tool's thread may have written it."""
+        newest = islice(reversed(history.under_way), _MOST_AUTHORS)
+        asked = {each.author: each for each in newest if each.author not in write.authors} | {actor.author: actor}
+        held = self._inspector.holdings(self._contents(write, change), list(asked), write.field, None)
+        writers = [asked[each.author] for each in held if each.score or each.author is actor.author]
+        return [] if actor in writers else writers
+
+    def _contents(self, write: Write, change: Change) -> Contents:
+        private = change.place.private or not change.place.program
+        return self._inspector.read(change.value, write.field, None, private=private)
+
     def _by_data(
         self, write: Write, change: Change, suspects: list[Author], last: Author | None, looker: Author
     ) -> list[Author]:
         """The authors of a change that nobody saw being made. With none, only those whose data is there remain."""
-        place, inspector = change.place, self._inspector
-        found = inspector.read(change.value, write.field, None, private=place.private or not place.program)
+        place, inspector, found = change.place, self._inspector, self._contents(write, change)
         if suspects:
             held = inspector.holdings(found, suspects, write.field, None)
             held = held or inspector.holdings(found, [looker], write.field, None)
             new = [each.author for each in held if each.author not in write.authors]
-            return new or [_one_of(suspects)]
+            return new or (inspector.whoever(found) if change.age == Age.UNKNOWN else []) or [_one_of(suspects)]
         # The application made it: to get the looker's task ready, or to keep something of an earlier one.
         mine = inspector.holdings(found, [looker], write.field, None)
         earlier = [] if place.is_variable else list(dict.fromkeys([*filter(None, [last]), *write.authors]))
@@ -176,11 +189,8 @@ def _suspects(change: Change, history: History, actor: Activity | None, unattend
     under_way = list(islice(reversed(history.under_way), _MOST_AUTHORS))
     if actor and actor not in under_way:
         under_way.append(actor)
-    if len(under_way) == 1:
-        return under_way
     if under_way:
-        # A handler that was watched has not done it itself, though a task or a thread of its may have.
-        return [each for each in under_way if not each.watched] or under_way
+        return under_way
     if last and (last.live or last.lingers or unattended or change.age):
         return [Activity(last, "", False)]
     return []
