@@ -1,5 +1,6 @@
 """The ways in which code can put something that it made from a task's arguments into shared state."""
 
+import enum
 import functools
 import inspect
 import types
@@ -53,6 +54,22 @@ async def test_the_keywords_of_a_partial(watch):
     find = functools.partial(search, on_behalf_of="guest")
     await serve(lambda: chain(Step(act, find=find)))
     assert [(each.path, each.evidence) for each in watch.findings] == [("step.find.partial.keywords", "kept")]
+
+
+class Queue(enum.Enum):
+    NORMAL, URGENT = 1, 2
+
+    def __init__(self, _):
+        self.latest = "nobody"
+
+
+def escalate(step, text, ctx):
+    Queue.URGENT.latest = text
+
+
+async def test_an_attribute_of_an_enums_member(watch):
+    await serve(lambda: chain(Step(escalate)))
+    assert [(each.path, each.evidence) for each in watch.findings] == [("step.action.Queue.URGENT.latest", "kept")]
 
 
 RULE = types.SimpleNamespace(reason="no reason", limit=3)

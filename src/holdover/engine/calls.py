@@ -99,7 +99,7 @@ def _check_service(engine: Engine, call: ModelCall, event: PromptSent) -> tuple[
 
 def _others_texts(engine: Engine, call: ModelCall, prompt: Prompt) -> list[Match]:
     run, settings = call.run, engine.settings
-    held = frozenset[int]().union(*(each.keys for each in run.carried.inherited))
+    held = {key for each in run.carried.inherited for key in each.keys}
     owned = partial(_owned, engine) if settings.private_sources or settings.public_sources else None
     matches = run.text.prompt(prompt, partial(_literals, engine, run), held, owned, nearby=partial(_nearby, run))
     for owner, turn in engine.histories.others_in(call.session, run.info.stamp, prompt) if call.session else ():

@@ -5,13 +5,16 @@ It is worked out once for each function and class, so code that reaches nothing 
 
 import builtins
 import weakref
+from collections.abc import Hashable
 from dataclasses import dataclass
+from enum import EnumType
 from gc import get_referents
 from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from holdover.state import code
+from holdover.state.classes import fields_of
 from holdover.state.shapes import ATOM_IDS, Form, Shape, shape_of
 
 _NOT_VARIABLES = ("_abc_impl", "_is_protocol", "_is_runtime_protocol", "model_config", "_fields", "_field_defaults")
@@ -93,6 +96,8 @@ def _sort_globals(function: FunctionType, reach: FunctionReach) -> None:
 def _leads_somewhere(value: Any) -> bool:
     if issubclass(type(value), ModuleType):
         return code.is_program(namespace_of(value).get("__name__"))
+    if issubclass(type(value), EnumType):
+        return code.is_program(code.module_of(value)) and any(attributes_of_members(value).values())
     if issubclass(type(value), type):
         return code.is_program(code.module_of(value)) and shape_of(value).form in (Form.EQUIPMENT, Form.OBJECT)
     if type(value) is FunctionType:
@@ -105,6 +110,14 @@ def namespace_of(holder: ModuleType | FunctionType) -> dict[str, Any]:
         return holder.__globals__
     namespace: dict[str, Any] = code.class_dict(ModuleType)["__dict__"].__get__(holder)
     return namespace
+
+
+def attributes_of_members(enum: type) -> dict[str, dict[Hashable, Any]]:
+    """What the program has set on each member. Most enums have nothing there."""
+    return {
+        name: {field: value for field, value in dict(fields_of(member)).items() if not field.endswith("_")}
+        for name, member in list(code.class_dict(enum)["_member_map_"].items())
+    }
 
 
 def cached_result(cached: object) -> object:

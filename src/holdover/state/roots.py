@@ -3,6 +3,7 @@
 import sys
 import weakref
 from collections.abc import Callable, Hashable
+from enum import EnumType
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -59,6 +60,8 @@ class _Reader(FieldReader, eq=False):
             self._search(bound, shape_of(list), Place(Node(0), path, "field", False, True, True), depth)
         elif kind is CACHED:
             self._singleton(value, path, depth)
+        elif issubclass(kind, EnumType):
+            self._members(value, path, depth)
         elif issubclass(kind, type) and (shape := shape_of(value)).program and shape.form <= Form.OBJECT:
             self.look.snapshot.code.classes.append(reach.of_class(value))
             self._class(reach.of_class(value), path, depth)
@@ -86,6 +89,12 @@ class _Reader(FieldReader, eq=False):
             site = code.site(function.__code__)
             place = Place(self.nodes.of(cached), f"{path}.globals", "cached", False, True, True, site)
             self._fields(place, {function.__code__.co_name: reach.cached_result(cached)}, depth + 1)
+
+    def _members(self, enum: type, path: str, depth: int) -> None:
+        for name, fields in reach.attributes_of_members(enum).items() if code.is_program(code.module_of(enum)) else ():
+            where = f"{path}.{code.shown_class(enum)}.{code.shown(name)}"
+            if fields:
+                self._fields(Place(self.nodes.variable(enum, name), where, "global", False, True), fields, depth + 1)
 
     def _class(self, found: reach.ClassReach, path: str, depth: int) -> None:
         for ref, fixed in found.classes:

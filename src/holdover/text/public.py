@@ -76,7 +76,6 @@ class Documents:
         known = self._seeds.get(hash(text))
         if known is None:
             known = frozenset(Scan(split(allowance.take(text), None)).keys)
-            if allowance.cut or len(known) + 20 > _DOCUMENT_SEEDS:
-                return known
-        self._seeds.put(hash(text), known, len(known) + 20)
+            if not allowance.cut and len(known) + 20 <= _DOCUMENT_SEEDS:
+                self._seeds.put(hash(text), known, len(known) + 20)
         return known
