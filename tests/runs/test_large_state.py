@@ -65,6 +65,17 @@ async def test_a_message_in_the_middle_of_many_records(watch, build, find):
     assert await until_found(watch, lambda: Step(remarks, held=held, find=find)) == [("kept", True)]
 
 
+def files(step, text, ctx):
+    step.held.append({"took": len(text), "said": text} if text != QUIET else {"took": len(step.held)})
+
+
+async def test_the_newest_entry_of_a_long_list_that_every_run_adds_to(watch):
+    held = [{"took": n} for n in range(2_500)]
+    assert await until_found(watch, lambda: Step(files, held=held)) == [("kept", True)]
+    exposed = [run for run in watch.runs if run.started > watch.findings[0].written.time]
+    assert exposed and "clean" not in {run.start for run in exposed}
+
+
 def sells(step, text, ctx):
     for product in step.held:
         if product.title == text:

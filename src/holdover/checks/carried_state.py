@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from math import inf
-from types import CodeType
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from holdover.checks.causes import Causes
 from holdover.checks.evidence import Cause, Evidence, Origin
+from holdover.checks.guesses import Guesses
 from holdover.owners import Site, Stamp
 from holdover.prompts import estimated_tokens
-from holdover.records import Grade, Lowered
-from holdover.state import code, digest, source
+from holdover.records import Grade, Lowered, Unchecked
 from holdover.state.contents import Contents, contents, describe
 from holdover.trackers.authors import Author, Holding, Inspector
 from holdover.trackers.instances import RunInfo
@@ -20,6 +19,7 @@ from holdover.trackers.views import View
 from holdover.trackers.writes import Write, Written
 
 _STORE_SAMPLE = 600
+_RUNS_OF_REST = 6  # fewer than the authors that a write remembers
 
 
 class Inherited(Struct):
@@ -39,6 +39,7 @@ class CarriedState:
     def __init__(self, info: RunInfo, me: Author, inspector: Inspector, causes: Causes, parent: "CarriedState | None"):
         self._info, self._me, self._inspector, self._causes = info, me, inspector, causes
         self.inherited: list[Inherited] = parent.inherited if parent else []
+        self._guesses = Guesses(me, inspector)
         self.continued = False  # it began on what an earlier turn of its own task left
         self._judged: dict[Write, tuple[int, float]] = {}  # its order then, and for how many roots that holds
         self._loaded: dict[Write, Evidence] = {}
@@ -58,13 +59,24 @@ class CarriedState:
             elif starting and not mine and others[0].live and self._info.instance.form != "agent":
                 view.unsettled = True
             elif others and self._is_news(write, mine):
-                self._judged[write] = write.order, inf
-                if not state.path.startswith(reported) and (evidence := self._judge(view, state, others, mine)):
-                    if evidence.lowered in ("log", "not-named"):  # the code of a root that comes later may use it
-                        self._judged[write] = write.order, len(self._me.code)
-                    elif evidence.lowered is None and (evidence.private or evidence.grade == "kept"):
+                skip = state.path.startswith(reported) or self._is_put_off(view, state)
+                evidence = None if skip else self._judge(view, state, others, mine)
+                # The code of a root that has yet to be looked at may use what this one's does not.
+                self._judged[write] = write.order, len(self._me.code) if write.unused else inf
+                if evidence:
+                    if evidence.lowered is None and (evidence.private or evidence.grade == "kept"):
                         reported += (f"{state.path}.",)
                     yield evidence
+
+    def _is_put_off(self, view: View, state: Written) -> bool:
+        """A large shared value that held nobody's data is searched again if it changes, in one run of a few."""
+        write = state.write
+        if state.private or not write.searched:
+            return False
+        rests, write.rests = write.rests, max(write.rests - 1, 0)
+        if rests and write.searched != write.order:
+            view.unchecked = [*view.unchecked, Unchecked("deferred", state.path)]
+        return rests > 0 or write.searched == write.order
 
     def _is_news(self, write: Write, mine: bool) -> bool:
         order, roots = self._judged.get(write, (0, -1))
@@ -77,29 +89,27 @@ class CarriedState:
 
     def _judge(self, view: View, state: Written, others: list[Author], mine: bool) -> Evidence | None:
         write, private, latest = state.write, state.private, state.write.authors[0]
+        if write.unused and self._guesses.unused(view, state):
+            return None
         found = self._inspector.read(state.value, write.field, latest, private=private)
         holdings = self._inspector.holdings(found, others, write.field, latest, self._me.names)
-        if holdings and self._only_counts(write, found):
+        if holdings and self._guesses.only_counts(write, found):
             holdings = []
+        # Another task, with other names or other runs to ask about, would find nothing either.
+        nobodys = found.cut and not (holdings or found.store) and len(others) == len(write.authors)
+        nobodys = nobodys and self._me.names.isdisjoint(map(hash, found.texts))
+        write.searched, write.rests = write.order * nobodys, _RUNS_OF_REST
         if mine and not holdings:
             return None
         grade: Grade = "kept" if holdings or (found.store and self._stores_data(state, others)) else "changed"
-        lowered = self._lowered(view, state, found, holds_data=bool(holdings))
+        lowered = self._guesses.unused(view, state) if holdings else self._guesses.harmless(state, found)
+        write.unused = bool(holdings and lowered)
         evidence = self.evidence(view, state, found, holdings or [Holding(latest)], grade, lowered)
         if lowered == "loaded-once":
             self._loaded[write] = evidence
         elif lowered is None and (private or holdings):
             self.inherited.append(_inherited(evidence, found, holdings))
         return evidence
-
-    def _only_counts(self, write: Write, found: Contents) -> bool:
-        """Whether the code writes only figures inside the value, so that its texts were there before any task asked."""
-        lines = self._inspector.lines(write.authors[0] if write.authors[0].code else self._me, write.field)
-        textual = {write.field, *found.names}
-        return bool(lines) and all(
-            line.name not in textual and (line.adds_up or (line.rebinds and not line.from_arguments))
-            for line in lines or ()
-        )
 
     def evidence(
         self,
@@ -133,41 +143,6 @@ class CarriedState:
             line=line and line.site,
             subject=id(write),
         )
-
-    def _lowered(self, view: View, state: Written, found: Contents, *, holds_data: bool) -> Lowered | None:
-        """A guess at why this is no leak. It makes a note of the finding, and never erases it."""
-        write = state.write
-        if holds_data:
-            if state.place.route == "global" and source.only_adds_to(self._bodies(), write.field):
-                return "log"
-            return None if state.private or self._is_named(view, state.path) else "not-named"
-        if found.store:
-            return "store"
-        if not state.place.program:
-            return None
-        is_data = write.with_loading or not issubclass(type(state.value), int | float)
-        loaded = write.times == 1 and write.baseline in digest.BLANKS and is_data and not found.unreadable
-        if not loaded and (write.witnessed or not state.private):
-            return None
-        lines = self._inspector.lines(write.authors[0], write.field)
-        if loaded and not any(line.from_arguments for line in lines or ()):
-            return "loaded-once"
-        return "no-writer" if lines == [] and not write.witnessed else None
-
-    def _is_named(self, view: View, path: str) -> bool:
-        """Whether the run's code names each attribute on the way. A shared object holds much that no run uses."""
-        unnamed = {
-            name
-            for place in view.snapshot.above(path)
-            if place.plain_object
-            and (name := path[len(place.path) + 1 :].partition(".")[0]) in (place.node.digests or ())
-        } - {"", code.UNKNOWN_NAME}
-        for body in self._bodies() if unnamed else ():
-            unnamed -= code.names(body).used.union(code.constants(body))
-        return not unnamed
-
-    def _bodies(self) -> list[CodeType]:
-        return [body for each in self._me.code for body in each.bodies()]
 
     def _stores_data(self, state: Written, others: list[Author]) -> bool:
         write = state.write

@@ -112,7 +112,7 @@ def _parts(item: Any, under: str, named: bool, filing: bool, room: int, found: C
     elif shape.form == Form.MAPPING:
         for chunk in _ends(item, shape, min(room, CHUNK) if filing else room, found):
             keys, values = chunk[: len(chunk) // 2], chunk[len(chunk) // 2 :]
-            if filing and code.are_all_made_up(keys):
+            if filing and keys and code.are_all_made_up(keys):
                 found.store = True
                 continue
             for key, part in zip(keys, values, strict=True):
@@ -132,6 +132,8 @@ def _ends(collection: object, shape: Shape, room: int, found: Contents) -> list[
     """All its chunks if there is room; else the first and the last, where what was written last is likely to be."""
     assert shape.chunks
     size = shape.size(collection)
+    if size <= min(room, CHUNK):
+        return [shape.read(collection)]
     if size <= room:
         return list(shape.chunks(collection, 0, CHUNK))
     found.cut = True

@@ -17,13 +17,14 @@ _SHARE = 3_000  # if it is not
 PAUSE = 100_000  # the most work between two chances for the event loop to run
 _EAGER_READINGS = 12
 _MOST_EAGER = 1_000_000
+_MOST_WATCHED = 4 * BUDGET  # after a change to a larger collection, only that chunk is read again at once
 _BURSTS = 4  # to a rotation: skipping ahead in a dict is not free
 _MOST_TABLES = 1024
 _MOST_STATES = 8
-_MOST_CHANGES = 4
+_MOST_CHANGES, _NEWEST = 4, 32
 _RESTLESS_AFTER = 4  # states
 
-Probe = tuple[int, ...]
+Probe = tuple[int, int, int]  # a collection's shape, its size and its first item
 ReadFrom = Callable[[int], Iterator[tuple[int, int]]]  # from this chunk on, each digest and its work
 
 
@@ -67,8 +68,8 @@ class Table(Struct, eq=False):
     def revisit(self, now: Round, read_from: ReadFrom) -> None:
         self.round, self.found = now, Age.FRESH
         if self.eager > 0 and now.spent < PAUSE:
-            self.eager -= 0 if self.unread else self.work
-            self._read(read_from, PAUSE - now.spent)
+            most = self.eager if self.work > _MOST_WATCHED and not self.unread else PAUSE
+            self._read(read_from, min(most, PAUSE - now.spent))
         elif now.starting:
             now.resting += self.work
             sharing = max(self.peers.resting if self.peers else 0, now.resting)
@@ -99,8 +100,9 @@ class Table(Struct, eq=False):
                 read = read_from(0)
         self.unread = left if first_time else 0
         self.cursor, self.complete, self.age = at, not left, Age.UNKNOWN if left else Age.FRESH
+        self.eager = self.eager if first_time else max(self.eager - spent, 0)
         if changed_at is not None:  # it may be about to be put back
-            self.cursor, self.eager = changed_at, max(self.eager, min(2 * self.work, PAUSE))
+            self.cursor, self.eager = changed_at, max(self.eager, 2 * self.work if self.work <= _MOST_WATCHED else 1)
         self.round.spent += spent
         return spent
 
@@ -117,15 +119,16 @@ class Tables:
 
     def find(self, address: int, probe: Probe) -> Table | None:
         states = self.known[address] = self.known.pop(address)
-        table = states.pop(probe, None)
-        if table:
-            states[probe] = table
+        table = states.get(probe)
+        if table and len(states) > 1:
+            states[probe] = states.pop(probe)
         return table
 
     def changes(self, address: int) -> list[tuple[int, int]]:
-        """Where a collection has lately changed in place: the first item of each stretch, and its length."""
-        table = next(reversed(self.known[address].values()), None)
-        return [(at * table.width, table.width) for at in table.changed] if table else []
+        """Where a collection has lately changed: the first item of each stretch, and its length."""
+        *earlier, (probe, table) = self.known[address].items()
+        grown = [(max(probe[1] - _NEWEST, 0), _NEWEST)] if earlier else []
+        return grown + [(at * table.width, table.width) for at in table.changed]
 
     def restless(self, address: int) -> Table | None:
         """Its latest state, if it is large and changes size all the time, as a cache does."""
@@ -137,8 +140,7 @@ class Tables:
         table.eager = eager_credit(table.work) * eager
         table.complete = not table.unread
         table.credit = min(table.work, BUDGET) * (len(self.known) % 16) // 16  # so that their turns are spread out
-        states = self.known.setdefault(address, {})
-        states[probe] = table
+        states = self.known[address] = self.known.get(address, {}) | {probe: table}
         if len(states) > _MOST_STATES:
             del states[next(iter(states))]
         if len(self.known) > _MOST_TABLES:

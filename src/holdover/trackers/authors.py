@@ -18,6 +18,7 @@ from holdover.trackers.instances import Instance
 
 _MOST_GIVEN = 256
 _MOST_READ = 2_000  # objects of one value
+_MOSTLY = 0.8  # of a value's text: a match leaves out its punctuation
 _MOST_CODE = 512
 _TELLING_NUMBER = 1_000_000  # no counter or limit is likely to equal one that a task was given
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.+Z-]+")
@@ -97,7 +98,15 @@ class Inspector:
                 held[author] = Holding(author, None, sum(map(len, equal)))
         large = {hash(number) for number in found.numbers if type(number) is int and number >= _TELLING_NUMBER}
         held |= {author: Holding(author) for author in authors if author not in held and large & author.given - own}
-        if writer in authors and writer not in held and writer and self._made(found, field, writer, own):
+        matched = sum(each.characters for each in held.values())
+        explained = matched > _MOSTLY * sum(len(text) for text in texts if not code.is_constant(text))
+        if (
+            writer
+            and writer in authors
+            and writer not in held
+            and not explained
+            and self._made(found, field, writer, own)
+        ):
             held[writer] = Holding(writer)
         return list(held.values())
 

@@ -35,6 +35,9 @@ class Write(Struct, eq=False, gc=False):
     times: int = 0  # how often it has changed
     with_loading: bool = False  # it was set along with a resource, or a collection that filled a blank
     borrowed: bool = False  # the field was pointed at something that is shared on purpose
+    unused: bool = False  # it has had its note as something that a run's code makes no use of
+    searched: int = 0  # its order, when it was too large to read in full and no task's data was found
+    rests: int = 0  # for how many more runs a change to it is then not searched
     stores_data: bool | None = None  # for a store: whether tasks' data was found in it, once that has been asked
 
 
