@@ -1,8 +1,11 @@
 """One task's data in a corner of something large: in production, where reading is paced, and in a gate."""
 
 import dataclasses
+import enum
 import json
+import random
 import sys
+import time
 import types
 
 import pytest
@@ -87,6 +90,51 @@ async def test_asking_for_a_product_by_its_title_leaves_nothing_but_a_count(watc
     held = [Product(json.loads(f'"Walnut writing desk with brass handles, model {n}"')) for n in range(size)]
     assert await until_found(watch, lambda: Step(sells, held=held), held[size // 2].title) == []
     assert [each.evidence for each in watch.notes] == ["changed"]
+
+
+def notes_the_time(step, text, ctx):
+    for entry in step.held:
+        if entry["question"] == text:
+            entry["asked_at"].append(time.time())
+
+
+async def test_asking_a_listed_question_leaves_nothing_but_a_time(watch):
+    held = [{"question": FIRST, "asked_at": []}]
+    assert await until_found(watch, lambda: Step(notes_the_time, held=held)) == []
+
+
+def adds_a_turn(step, text, ctx):
+    if text != QUIET:
+        step.held["turns"] += [{"role": "user", "content": text, "length": len(text)}]
+
+
+async def test_adding_records_is_not_counting(watch):
+    held = {"turns": []}
+    assert await until_found(watch, lambda: Step(adds_a_turn, held=held)) == [("kept", True)]
+
+
+async def test_the_application_changes_the_price_of_a_product_that_a_user_has_quoted(watch):
+    held = [Product(FIRST if n == 3 else f"part {n}") for n in range(400)]
+    assert await until_found(watch, lambda: Step(lambda step, *_: len(step.held), held=held)) == []
+    held[3].stock = 12
+    for number in range(20):
+        await ask(lambda: Step(lambda step, *_: len(step.held), held=held), f"later{number}", QUIET)
+    assert watch.findings == []
+
+
+class Kind(enum.Enum):
+    DESK = 1
+
+
+@pytest.mark.parametrize("shape", ["shelves that share their products", "tables under made-up keys"])
+async def test_what_nobody_writes_to_never_looks_changed(start_watching, shape):
+    watch, chance = start_watching(), random.Random(2)
+    products = [Product(f"part {n}", Kind.DESK) for n in range(400)]
+    shelves = [chance.sample(products, 70) for _ in range(100)]
+    tables = {f"language {n}": {f"key {key}": f"{n} {key}" for key in range(10_000)} for n in range(3)}
+    for number in range(120):
+        await ask(lambda: Step(held=shelves if shape.startswith("shelves") else dict(tables)), f"t{number}", QUIET)
+    assert watch.findings + watch.notes == []
 
 
 def acts_as(step, text, ctx):

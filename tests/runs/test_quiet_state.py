@@ -133,6 +133,18 @@ async def test_a_write_among_many_constants_is_found(watch, monkeypatch, write):
     assert "kept" in {each.evidence for each in watch.findings}
 
 
+async def test_a_write_to_a_list_among_constants_that_the_application_reloads(watch, monkeypatch):
+    make = configured(monkeypatch, "SLOTS[150] = text")
+    module = sys.modules["configured"]
+    module.SLOTS = ["free"] * 300
+    for version in range(12):
+        module.LIMIT_3["text"] = version
+        await ask(make, f"quiet{version}", QUIET)
+    await ask(make, "north", FIRST)
+    await stay_quiet(make)
+    assert {each.evidence for each in watch.findings} == {"kept"}
+
+
 async def test_an_object_with_hundreds_of_large_tables_is_read_in_turns(watch):
     app = types.SimpleNamespace(**{f"table{n}": [f"row {row}" for row in range(300)] for n in range(260)})
 

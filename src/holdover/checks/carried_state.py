@@ -1,7 +1,6 @@
 """carried-state: a run can reach what another task wrote."""
 
 from collections.abc import Iterable, Iterator
-from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from holdover.trackers.instances import RunInfo
 from holdover.trackers.views import View
 from holdover.trackers.writes import Write, Written
 
-_STORE_SAMPLE = 600
+_STORE_SAMPLE, _LARGE = 600, 2_000  # objects
 _RUNS_OF_REST = 6  # fewer than the authors that a write remembers
 
 
@@ -41,7 +40,8 @@ class CarriedState:
         self.inherited: list[Inherited] = parent.inherited if parent else []
         self._guesses = Guesses(me, inspector)
         self.continued = False  # it began on what an earlier turn of its own task left
-        self._judged: dict[Write, tuple[int, float]] = {}  # its order then, and for how many roots that holds
+        self._judged: dict[Write, int] = {}  # its order then
+        self._roots: dict[Write, int] = {}  # and how many roots' code had been seen
         self._loaded: dict[Write, Evidence] = {}
 
     def others(self, write: Write) -> list[Author]:
@@ -61,8 +61,7 @@ class CarriedState:
             elif others and self._is_news(write, mine):
                 skip = state.path.startswith(reported) or self._is_put_off(view, state)
                 evidence = None if skip else self._judge(view, state, others, mine)
-                # The code of a root that has yet to be looked at may use what this one's does not.
-                self._judged[write] = write.order, len(self._me.code) if write.unused else inf
+                self._judged[write], self._roots[write] = write.order, len(self._me.code)
                 if evidence:
                     if evidence.lowered is None and (evidence.private or evidence.grade == "kept"):
                         reported += (f"{state.path}.",)
@@ -79,8 +78,9 @@ class CarriedState:
         return rests > 0 or write.searched == write.order
 
     def _is_news(self, write: Write, mine: bool) -> bool:
-        order, roots = self._judged.get(write, (0, -1))
-        return roots < len(self._me.code) or (not mine and order != write.order)
+        if write not in self._judged or (not mine and self._judged[write] != write.order):
+            return True
+        return write.unused and self._roots[write] < len(self._me.code)  # the code of a later root may use it
 
     def loaded_again(self) -> list[Evidence]:
         """What was taken for loaded once, and has now changed again: this run has built on another's write."""
@@ -92,13 +92,13 @@ class CarriedState:
         if write.unused and self._guesses.unused(view, state):
             return None
         found = self._inspector.read(state.value, write.field, latest, private=private)
-        holdings = self._inspector.holdings(found, others, write.field, latest, self._me.names)
-        if holdings and self._guesses.only_counts(write, found):
-            holdings = []
+        counts = self._guesses.only_counts(write, found)
+        holdings = [] if counts else self._inspector.holdings(found, others, write.field, latest, self._me.names)
+        large = found.cut or len(found.texts) + len(found.numbers) > _LARGE
         # Another task, with other names or other runs to ask about, would find nothing either.
-        nobodys = found.cut and not (holdings or found.store) and len(others) == len(write.authors)
+        nobodys = large and not (holdings or found.store) and len(others) == len(write.authors)
         nobodys = nobodys and self._me.names.isdisjoint(map(hash, found.texts))
-        write.searched, write.rests = write.order * nobodys, _RUNS_OF_REST
+        write.searched, write.rests = write.order * nobodys, _RUNS_OF_REST * found.cut
         if mine and not holdings:
             return None
         grade: Grade = "kept" if holdings or (found.store and self._stores_data(state, others)) else "changed"

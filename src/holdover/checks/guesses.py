@@ -38,11 +38,10 @@ class Guesses:
 
     def only_counts(self, write: Write, found: Contents) -> bool:
         """Whether the code writes only figures inside the value, so that its texts were there before any task asked."""
-        lines = self._inspector.lines(write.authors[0] if write.authors[0].code else self._me, write.field)
-        textual = {write.field, *found.names}
+        figures = found.figures.difference(found.names, [write.field]) if found.texts else None
+        lines = figures and self._inspector.lines(write.authors[0] if write.authors[0].code else self._me, write.field)
         return bool(lines) and all(
-            line.name not in textual and (line.adds_up or (line.rebinds and not line.from_arguments))
-            for line in lines or ()
+            line.name in (figures or ()) and (line.adds_up or not line.from_arguments) for line in lines or ()
         )
 
     def _is_named(self, view: View, path: str) -> bool:
@@ -52,7 +51,7 @@ class Guesses:
             for place in view.snapshot.above(path)
             if place.plain_object
             and (name := path[len(place.path) + 1 :].partition(".")[0]) in (place.node.digests or ())
-        } - {"", code.UNKNOWN_NAME}
+        } - {""}
         for body in self._bodies() if unnamed else ():
             unnamed -= code.names(body).used.union(code.constants(body))
         return not unnamed

@@ -181,6 +181,6 @@ class AgentRun:
 
     def _drop(self) -> None:
         if self._here is not None and self._here.watched.run.outcome is None:
-            self.wiring.dropped.append((self._here.watched, self._here.step))
+            self.wiring.dropped.append((self._here.watched, self._here.step, None))
 
     __del__ = _drop

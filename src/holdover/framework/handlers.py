@@ -38,7 +38,7 @@ async def handle(watched: Watched, executor: object, name: str, handler: Wrapped
         watched.enforce()
         return await stepping(here, handler(message, context))
     except GeneratorExit:  # it may be the collector's doing, in the midst of anything
-        watched.wiring.dropped.append((watched, step))
+        watched.wiring.dropped.append((watched, step, span))
         here.step = None
         raise
     finally:

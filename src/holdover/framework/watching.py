@@ -35,7 +35,7 @@ class Wiring(Struct, eq=False):
     before_first_run: list[Callable[[], None]] = []
     unfinished: "dict[Watched, None]" = {}
     # Filled by finalizers, which may run at any point, even inside holdover.
-    dropped: "deque[tuple[Watched, Step | None]]" = field(default_factory=deque)
+    dropped: "deque[tuple[Watched, Step | None, trace.Span | None]]" = field(default_factory=deque)
     handlers: dict[Step, asyncio.Task[Any] | None] = {}  # those that a contract may have to cancel
     resetting: dict[int, Future[None]] = {}  # by the address of the executor whose reset() is under way
     providers: Providers = field(default_factory=Providers)
@@ -43,11 +43,11 @@ class Wiring(Struct, eq=False):
     def end_dropped(self) -> None:
         while self.dropped:
             try:
-                watched, step = self.dropped.popleft()
+                watched, step, span = self.dropped.popleft()
             except IndexError:  # another thread took it
                 return
             if step:
-                watched.leave(step, StepLeft())
+                watched.leave(step, StepLeft(), span)
             watched.end("dropped")
 
     def end_all(self) -> None:
@@ -149,7 +149,7 @@ class Watched:
         self.said = None
         if self.span.span is None and self.run.outcome is None and self.run.recorded:
             self.span.attach(None, trace.get_current_span())
-        if self._ended(outcome):
+        if self._ended(outcome) is not False:  # after a fault too, what it has is sent
             self.wiring.outputs.finished(self.run, self.span)
         self.wiring.engine.nodes.unpinned.clear()
 

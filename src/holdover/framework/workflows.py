@@ -181,7 +181,7 @@ class _Events:
 
     def __del__(self) -> None:
         if self._here is not None and self._here.watched.run.outcome is None:
-            self._wiring.dropped.append((self._here.watched, None))
+            self._wiring.dropped.append((self._here.watched, None, None))
 
 
 def _unlock(workflow: Any) -> None:

@@ -50,7 +50,7 @@ class Branches:
                 snapshot.unchecked.append(Unchecked(reason, top.path + path))
         snapshot.messages += branch.messages
         look.named += branch.named or ()
-        look.others += not branch.named
+        look.others += not branch.named or table.age != pacing.Age.FRESH
         _stand_in(look, branch, top)
         return branch.digest
 

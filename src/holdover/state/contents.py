@@ -24,6 +24,7 @@ class Contents(Struct):
     names: list[str] = []  # for each text, the nearest field or constant key above it
     keys: list[str] = []  # the texts that are keys of mappings, and not constants of the code
     numbers: list[float] = []
+    figures: set[str] = set()  # the names that numbers, flags and times are kept under
     messages: int = 0
     store: bool = False  # something was filed under a key that is not a constant
     cut: bool = False
@@ -67,6 +68,9 @@ def _read(
             found.names.append(under)
         elif kind is int or kind is float:
             found.numbers.append(item)
+            found.figures.add(under)
+        elif kind is bool:
+            found.figures.add(under)
         elif id(kind) not in ATOM_IDS and id(item) not in seen:
             seen.add(id(item))
             try:
@@ -97,7 +101,9 @@ def _parts(item: Any, under: str, named: bool, filing: bool, room: int, found: C
     found.unreadable |= shape.form == Form.OPAQUE
     found.messages += shape.read_messages is not None
     if shape.read_data or shape.form == Form.VALUE:
-        return [(part, under, False) for part in (shape.read_data(item) if shape.read_data else [shape.read(item)])]
+        data = shape.read_data(item) if shape.read_data else [shape.read(item)]
+        found.figures.update(() if data else [under])
+        return [(part, under, False) for part in data]
     if shape.form < Form.OBJECT or shape.form == Form.OPAQUE:
         return []
     read_fields = shape.read if shape.form == Form.OBJECT else shape.attributes
@@ -115,7 +121,7 @@ def _parts(item: Any, under: str, named: bool, filing: bool, room: int, found: C
             if filing and keys and code.are_all_made_up(keys):
                 found.store = True
                 continue
-            for key, part in zip(keys, values, strict=True):
+            for key, part in zip(keys, values, strict=False):  # another thread may have resized it
                 if code.is_constant(key):
                     parts.append((part, key, named))
                 elif filing and key is not None:
@@ -139,8 +145,9 @@ def _ends(collection: object, shape: Shape, room: int, found: Contents) -> list[
     found.cut = True
     if not room:
         return []
-    last = max(size - max(room // 2, CHUNK), CHUNK)
-    return [*islice(shape.chunks(collection, 0, CHUNK), 1), *shape.chunks(collection, last, CHUNK)]
+    width = min(room, CHUNK)
+    last = max(size - max(room // 2, width), width)
+    return [*islice(shape.chunks(collection, 0, width), 1), *shape.chunks(collection, last, width)]
 
 
 def describe(value: object, found: Contents) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from functools import partial
 from gc import get_referents
-from itertools import repeat
+from itertools import islice, repeat
 from marshal import dumps
 from operator import is_, length_hint
 from typing import Any
@@ -22,7 +22,7 @@ SMALL = 16
 _NEWEST_MESSAGES = 64
 _LONG_TEXT = 64 * 1024
 _PYTHON_STEP = 16  # the work of handling one item in Python
-_CHUNK_WORK = 2_000
+_CHUNK_WORK, _SAMPLE, _WEIGHED_DEPTH = 2_000, 3, 2
 _PLAIN_IDS = ATOM_IDS | {id(list), id(tuple), id(dict)}
 _MASK = 2**64 - 1
 _FORMAT = 2  # the last marshal format whose output does not depend on reference counts
@@ -88,6 +88,7 @@ class Walk(Struct, eq=False):
     nested: bool = False
     paced: bool = False  # part of it is read in turns
     age: int = pacing.Age.FRESH
+    stale: bool = False  # part of it was not read this time
     unread: bool = False  # part of it has yet to be read for the first time
     unchecked: Reason | None = None
     seen: dict[int, int] = {}  # the digest of each object, by address
@@ -184,7 +185,7 @@ class Walk(Struct, eq=False):
                 return self._from_table(table, began)
             like = tables.restless(address)
         chunks: list[int] = []
-        width = like.width if like else self._width(value, shape, size, depth)
+        width = like.width if like else _width(value, shape, size)
         count = -(-size // width)
         if size <= SMALL and shape.form != Form.BUFFER:
             chunks.append(self._chunk(shape.read(value), shape.form, 0, depth))
@@ -211,19 +212,11 @@ class Walk(Struct, eq=False):
         self.work, self.paced = began, True
         self.plain = table.plain = self.plain and table.plain
         self.age = max(self.age, table.found)
+        self.stale |= table.age != pacing.Age.FRESH or not table.complete
         self.unread |= table.unread > 0 and table.eager > 0
         if not table.complete:
             self.unchecked = self.unchecked or "deferred"
         return table.digest & _MASK
-
-    def _width(self, value: Any, shape: Shape, size: int, depth: int) -> int:
-        """How many items make a chunk. One is read whole, so there are fewer if each is much work."""
-        if shape.form == Form.BUFFER:
-            return BUFFER_CHUNK
-        if size <= 4 * SMALL or self.round.tables.unlimited:
-            return CHUNK
-        _, work = next(self._read_from(value, shape, SMALL + 1, depth, 0))
-        return max(min(_CHUNK_WORK * SMALL // (work + 1), CHUNK), 1)
 
     def _read_from(self, value: Any, shape: Shape, width: int, depth: int, first: int) -> Iterator[tuple[int, int]]:
         assert shape.chunks
@@ -276,6 +269,29 @@ class Walk(Struct, eq=False):
                 return True
             level = get_referents(*level)
         return False
+
+
+def _width(value: Any, shape: Shape, size: int) -> int:
+    """How many items make a chunk. One is read whole, so there are fewer if each is much work."""
+    if shape.form == Form.BUFFER:
+        return BUFFER_CHUNK
+    if size <= 4 * SMALL or not shape.chunks:
+        return CHUNK
+    heaviest = max(map(_weight, next(shape.chunks(value, 0, _SAMPLE), [None])))
+    return max(min(_CHUNK_WORK // heaviest, CHUNK), 1)
+
+
+def _weight(value: Any, depth: int = 0) -> int:
+    """A guess at the work of reading it. Digests depend on this, so it goes by the data alone."""
+    if id(type(value)) in ATOM_IDS or depth > _WEIGHED_DEPTH:
+        return 1
+    shape = shape_of(type(value))
+    if shape.form == Form.OBJECT:
+        return 2 * _PYTHON_STEP + sum(_weight(each, depth + 1) for each in islice(shape.read(value).values(), SMALL))
+    if shape.form not in (Form.SEQUENCE, Form.MAPPING) or not shape.first or not shape.chunks:
+        return _PYTHON_STEP
+    size, first = shape.size(value), next(shape.chunks(value, 0, _SAMPLE), [None])
+    return 1 + size * max(_weight(each, depth + 1) for each in first)
 
 
 def _probe(value: Any, shape: Shape, size: int) -> Probe:

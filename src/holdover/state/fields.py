@@ -25,6 +25,7 @@ MOST_LINKS = 12
 _MOST_NODES = 400
 _MOST_FIELDS = 200
 _MOST_ITEMS_SEARCHED = 64
+_THE_REST = "<the rest>"  # of an object's very many fields, in a dict that is made for each look
 _LOOKS_SKIPPED = 2_000
 
 
@@ -139,13 +140,14 @@ class FieldReader(Struct, eq=False):
     def _walk(self, place: Place, name: Hashable, value: object, shape: Shape) -> digest.Walk:
         """Reads one field. What cannot be read keeps its last digest, and so never looks changed."""
         walk, node = digest.Walk(self.round, place.program or self.round.tables.unlimited), place.node
-        if name is code.UNKNOWN_NAME:  # all the fields of one object, in a dict that was made for this look
+        if name is _THE_REST:
             walk.alias = id(value), id(node)
         reason: Reason = "too-large"
         try:
             if not (node.skips and node.skips.get(name, 0) > 0):
                 walk.result = walk.digest(value, shape)
                 walk.held, node.paced = None, node.paced or walk.paced
+                self.look.others += walk.stale
                 if walk.unchecked:
                     self._unchecked(walk.unchecked, place.path_to(name))
                     self.look.snapshot.unread |= walk.unread
@@ -278,9 +280,9 @@ class FieldReader(Struct, eq=False):
 
 def _with_rest_as_one(fields: dict[Hashable, Any], node: Node) -> dict[Hashable, Any]:
     """Of very many fields, those that the code names stay apart. Once they have been told apart, that stands."""
-    known = node.digests if node.digests and code.UNKNOWN_NAME in node.digests else code.vocabulary
+    known = node.digests if node.digests and _THE_REST in node.digests else code.vocabulary
     named = {name: fields.pop(name) for name in list(fields) if name in known}
-    return {**named, code.UNKNOWN_NAME: fields} if fields else named
+    return {**named, _THE_REST: fields} if fields else named
 
 
 def _leads_to_state(value: object, shape: Shape) -> bool:

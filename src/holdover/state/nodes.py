@@ -15,9 +15,11 @@ from itertools import islice
 
 from msgspec import Struct
 
+from holdover import health
 from holdover.owners import Site
 
 _MOST_LOOSE = 4096
+_WITNESSES = 8
 _LEASES_TO_A_SWEEP = 16
 # Without the GIL there are no generations: every collection is a full one, and is reported as generation 0.
 _FULL_COLLECTION = 0 if "t" in getattr(sys, "abiflags", "") else 2
@@ -192,19 +194,22 @@ def outlasts_its_lease(node: Node) -> bool:
     return node.plain or _witness_of(node.pin) is not None
 
 
-def _held_by(obj: object) -> Iterable[object]:
-    """The newest first, and without going through all of a large list or dict."""
-    if type(obj) is list:
-        return reversed(obj)
-    return reversed(obj.values()) if type(obj) is dict else gc.get_referents(obj)
+def _newest(obj: object, most: int | None) -> list[object]:
+    """Some of what it holds, without going through all of a large list or dict."""
+    try:
+        items = obj if type(obj) is list else obj.values() if type(obj) is dict else gc.get_referents(obj)[::-1]
+        return list(islice(reversed(items), most))
+    except RuntimeError as error:  # another thread is writing to it
+        health.raise_if_from_signal(error)
+        return gc.get_referents(obj)[:most]
 
 
 def _still_holds(obj: object, item: object) -> bool:
-    return item is not None and id(item) in map(id, _held_by(obj))
+    return item is not None and any(id(item) in map(id, _newest(obj, most)) for most in (_WITNESSES, None))
 
 
 def _witness_of(obj: object) -> weakref.ref[object] | None:
-    for item in list(islice(_held_by(obj), 8)):
+    for item in _newest(obj, _WITNESSES):
         with suppress(TypeError):
             if not issubclass(type(item), type):
                 return weakref.ref(item)

@@ -124,4 +124,4 @@ class Look(Struct):
     loose: list[Node]
     named: list[Named] = []
     work: int = 0  # see pacing
-    others: int = 0  # how much has been met besides those globals
+    others: int = 0  # how much has been met besides those globals, or has been passed over

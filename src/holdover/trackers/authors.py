@@ -17,7 +17,7 @@ from holdover.text import TextIndex
 from holdover.trackers.instances import Instance
 
 _MOST_GIVEN = 256
-_MOST_READ = 2_000  # objects of one value
+_MOST_READ, _MOST_AT_A_GLANCE = 2_000, 100  # objects of one value
 _MOSTLY = 0.8  # of a value's text: a match leaves out its punctuation
 _MOST_CODE = 512
 _TELLING_NUMBER = 1_000_000  # no counter or limit is likely to equal one that a task was given
@@ -77,9 +77,19 @@ class Inspector:
 
         return contents(value, _MOST_READ, field, None if private else may_be_store, self.tables)
 
-    def whoever(self, found: Contents) -> list[Author]:
-        """Any runs whose text is there, for a write that was found too late to know who may have made it."""
-        return [Author(match.owner) for match in self.index.in_state(found.texts)]
+    @staticmethod
+    def glance(value: object, field: str) -> Contents:
+        """What a small value holds, unless it is a store."""
+        return contents(value, _MOST_AT_A_GLANCE, field, lambda _: True)
+
+    def whoever(self, found: Contents, like: Author) -> list[Author]:
+        """For a write that was found late: any runs whose text is where code like this run's puts its arguments.
+
+        Text that is anywhere else may have been there first, and have been quoted.
+        """
+        names = {name for name in set(found.names) if any(each.from_arguments for each in self.lines(like, name) or ())}
+        texts = [text for text, name in zip(found.texts, found.names, strict=True) if name in names]
+        return [Author(match.owner) for match in self.index.in_state(texts)] if texts else []
 
     def holdings(
         self, found: Contents, authors: Sequence[Author], field: str, writer: Author | None, own: Set[int] = frozenset()

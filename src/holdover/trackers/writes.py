@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from holdover.owners import Stamp, Task, one_of
 from holdover.state import code, digest
-from holdover.state.contents import Contents
 from holdover.state.digest import BLANKS
 from holdover.state.nodes import Node, Nodes
 from holdover.state.pacing import Age
@@ -36,7 +35,7 @@ class Write(Struct, eq=False, gc=False):
     with_loading: bool = False  # it was set along with a resource, or a collection that filled a blank
     borrowed: bool = False  # the field was pointed at something that is shared on purpose
     unused: bool = False  # it has had its note as something that a run's code makes no use of
-    searched: int = 0  # its order, when it was too large to read in full and no task's data was found
+    searched: int = 0  # its order, when it was large and no task's data was found in it
     rests: int = 0  # for how many more runs a change to it is then not searched
     stores_data: bool | None = None  # for a store: whether tasks' data was found in it, once that has been asked
 
@@ -151,24 +150,24 @@ class Writes:
         """Waiting handlers whose text is new there, if the actor's is not. A tool's thread may have written it."""
         newest = islice(reversed(history.under_way), _MOST_AUTHORS)
         asked = {each.author: each for each in newest if each.author not in write.authors} | {actor.author: actor}
-        held = self._inspector.holdings(self._contents(write, change), list(asked), write.field, None)
+        held = self._inspector.holdings(
+            self._inspector.glance(change.value, write.field), list(asked), write.field, None
+        )
         writers = [asked[each.author] for each in held if each.score or each.author is actor.author]
         return [] if actor in writers else writers
-
-    def _contents(self, write: Write, change: Change) -> Contents:
-        private = change.place.private or not change.place.program
-        return self._inspector.read(change.value, write.field, None, private=private)
 
     def _by_data(
         self, write: Write, change: Change, suspects: list[Author], last: Author | None, looker: Author
     ) -> list[Author]:
         """The authors of a change that nobody saw being made. With none, only those whose data is there remain."""
-        place, inspector, found = change.place, self._inspector, self._contents(write, change)
+        place, inspector = change.place, self._inspector
+        found = inspector.read(change.value, write.field, None, private=place.private or not place.program)
         if suspects:
             held = inspector.holdings(found, suspects, write.field, None)
             held = held or inspector.holdings(found, [looker], write.field, None)
             new = [each.author for each in held if each.author not in write.authors]
-            return new or (inspector.whoever(found) if change.age == Age.UNKNOWN else []) or [_one_of(suspects)]
+            late = change.age == Age.UNKNOWN and not new
+            return (inspector.whoever(found, suspects[-1]) if late else new) or [_one_of(suspects)]
         # The application made it: to get the looker's task ready, or to keep something of an earlier one.
         mine = inspector.holdings(found, [looker], write.field, None)
         earlier = [] if place.is_variable else list(dict.fromkeys([*filter(None, [last]), *write.authors]))
