@@ -13,7 +13,7 @@ from msgspec import Struct
 FIELD = 24  # the work of reading one field of an object
 COSTLY = 200  # a collection that takes more work than this is paced
 BUDGET = 6_000  # for each run, if that is enough to read everything
-_SHARE = 3_000  # if it is not
+_SHARE = 2_000  # if it is not
 PAUSE = 100_000  # the most work between two chances for the event loop to run
 _EAGER_READINGS = 12
 _MOST_EAGER = 1_000_000
