@@ -38,7 +38,8 @@ def compare(configurations, load, batch, rounds, process_sets, **environment):
     """Seconds per run in each round, for each configuration. Processes differ a little, so several sets are used."""
     seconds = {name: [] for name in configurations}
     for _ in range(process_sets):
-        workers = {name: Worker(name, *load, **environment) for name in configurations}
+        loads = dict.fromkeys(configurations, load) | {"yardstick": ["yardstick"]}
+        workers = {name: Worker(name, *loads[name], **environment) for name in configurations}
         for worker in workers.values():
             worker.run(max(3 * batch, 40 * (batch > 1)))
         for turn in range(rounds):
@@ -65,7 +66,7 @@ def cpu():
 
 
 def _share(load, batch, **environment):
-    seconds = compare(("baseline", "holdover"), load, batch, rounds=12, process_sets=1, **environment)
+    seconds = compare(("baseline", "holdover"), load, batch, rounds=12, process_sets=3, **environment)
     name, base = " ".join(map(str, [*load, *environment.values()])), statistics.median(seconds["baseline"])
     print(f"| {name} | {base * 1000:.1f} ms | {added(seconds, 'holdover'):.0%} |", flush=True)
 
@@ -80,16 +81,19 @@ def shapes():
 
 
 def _seconds_added(load, batch, rounds):
-    seconds = compare(("baseline", "holdover"), load, batch, rounds, process_sets=1)
+    seconds = compare(("baseline", "holdover"), load, batch, rounds, process_sets=3)
     return statistics.median(ours - base for ours, base in zip(seconds["holdover"], seconds["baseline"], strict=True))
 
 
 def text():
-    split = statistics.median(compare(("baseline",), ["yardstick"], 10, 12, 1)["baseline"])
-    print(f"| 100 KB of new text | Added | Times the {split * 1000:.1f} ms of one split |\n|---|---|---|")
+    print("| 100 KB of new text | One split | Added | In splits |\n|---|---|---|---|")
     for load in ("retrieved", "long_input"):
-        extra = _seconds_added([load], 10, 12)
-        print(f"| {load} | {extra * 1000:.1f} ms | {extra / split:.1f} |", flush=True)
+        seconds = compare(("baseline", "holdover", "yardstick"), [load], 10, rounds=15, process_sets=3)
+        rows = [
+            (split, ours - base, (ours - base) / split) for base, ours, split in zip(*seconds.values(), strict=True)
+        ]
+        split, extra, times = map(statistics.median, zip(*rows, strict=True))
+        print(f"| {load} | {split * 1000:.1f} ms | {extra * 1000:.1f} ms | {times:.1f} |", flush=True)
 
 
 def streams():
