@@ -124,14 +124,16 @@ class Program:
     async def texts(self):
         agent = Agent(client=Model(), name="desk")
         for words, count in ((5_000, 40), (200, 700), (20, 3_000)):
-            for _ in range(count):
-                await self._ask(agent, sentence(words))
+            for number in range(count):
+                await self._ask(agent, text := sentence(words))
+                if number % 400 == 399 or number == count - 1:  # texts are filed and counted only for a match
+                    await self._ask(Agent(client=Model(), name="reader", instructions=text))
 
 
 def shares_used(engine):
     """How full each table is. This is the only part that looks inside holdover."""
     from holdover.state import nodes, pacing
-    from holdover.text import public, tables
+    from holdover.text import public, rarity, tables
 
     text = engine.inspector.index.tables
     caches = {
@@ -148,6 +150,7 @@ def shares_used(engine):
     return {name: cache.share_used for name, cache in caches.items()} | {
         "texts": 1 - sum(text.said._room) / tables.SAID_BYTES,
         "claims": 1 - sum(text.claimed._room) / tables.CLAIMED_BYTES,
+        "counts of words": min(len(text.rarity._old) / rarity.GRAMS, 1),
         "pacing": len(engine.tables.known) / pacing._MOST_TABLES,
         # These drop half of what they hold when they are full.
         "public lines": min(len(text.public._once[1]), len(text.public._again[1])) / public.LINES,

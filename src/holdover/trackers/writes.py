@@ -127,7 +127,7 @@ class Writes:
         """Returns whether any run's write is still there."""
         seen = actor is not None and actor.witnessed and change.age == Age.FRESH
         suspects = [actor] if actor and seen else _suspects(change, history, actor, unattended)
-        if actor and seen and len(history.under_way) > 1:
+        if actor and seen and len(history.under_way) > 1 and write.stores_data is None:  # a store is no finding
             suspects = self._instead_of(actor, write, change, history) or suspects
         write.witnessed = seen and not change.library
         if len(suspects) == 1 and suspects[0].author is looker and write.authors in ((), (looker,)):  # nearly always
