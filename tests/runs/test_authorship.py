@@ -250,8 +250,8 @@ async def test_many_resting_tables_share_one_budget(watch, monkeypatch):
     flow, spent, read = chain(Step(lambda step, *_: step.tables, tables=tables)), [], pacing.Table._read
     await serve(flow, *[SECOND] * 15)
     monkeypatch.setattr(pacing.Table, "_read", lambda *arguments: spent.append(read(*arguments)) or spent[-1])
-    await serve(flow, *[SECOND] * 20)
-    assert 10 * pacing.BUDGET <= sum(spent) < 30 * pacing.BUDGET
+    await serve(flow, *[SECOND] * 100)
+    assert 20 * pacing.BUDGET <= sum(spent) < 50 * pacing.BUDGET
     assert {(each.reason, each.path) for run in watch.runs for each in run.unchecked} == {("deferred", "step.tables")}
 
 
