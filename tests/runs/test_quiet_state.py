@@ -161,3 +161,18 @@ async def test_an_object_with_hundreds_of_large_tables_is_read_in_turns(watch):
         await stay_quiet(make)
     assert {each.reason for run in watch.runs for each in run.unchecked} == {"deferred"}
     assert any(each.path.endswith("app.<key>") for each in watch.records if isinstance(each, holdover.Finding))
+
+
+class Desk:
+    def __init__(self):
+        self.calls = []
+
+    def use(self, text):
+        self.calls.append(text)
+
+
+async def test_hundreds_of_objects_and_methods_are_not_too_many(watch):
+    floors = [many_settings(**{f"desk{n}": Desk().use for n in range(50)}) for _ in range(10)]
+    app = types.SimpleNamespace(**{f"floor{n}": floor for n, floor in enumerate(floors)})
+    await stay_quiet(lambda: Step(app=app))
+    assert {each.reason for run in watch.runs for each in run.unchecked} <= {"deferred"}

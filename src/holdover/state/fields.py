@@ -87,7 +87,11 @@ class FieldReader(Struct, eq=False):
 
     @property
     def _is_full(self) -> bool:
-        return self.look.others >= _MOST_NODES and not self.round.tables.unlimited
+        """Globals do not count: the code limits their number."""
+        places = self.look.snapshot.places
+        if len(places) < _MOST_NODES or self.round.tables.unlimited:
+            return False
+        return sum(not place.named for place in places) >= _MOST_NODES
 
     def _loose(self, obj: object) -> Node:
         node = self.nodes.of_loose(obj)
