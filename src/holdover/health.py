@@ -8,7 +8,6 @@ import traceback
 from collections import Counter
 from collections.abc import Callable
 from functools import wraps
-from time import perf_counter
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
@@ -30,7 +29,7 @@ def guarded(function: Callable[P, R]) -> Callable[P, R | None]:
     @wraps(function)
     def guard(*args: P.args, **kwargs: P.kwargs) -> R | None:
         global _spent
-        began, before = perf_counter(), _spent
+        began, before = time.perf_counter(), _spent
         try:
             return function(*args, **kwargs)
         except Exception as error:
@@ -39,7 +38,7 @@ def guarded(function: Callable[P, R]) -> Callable[P, R | None]:
             return None
         finally:
             # A guard inside this one has counted part of the time already.
-            _spent = max(_spent, before + perf_counter() - began)
+            _spent = max(_spent, before + time.perf_counter() - began)
 
     return guard
 

@@ -38,11 +38,11 @@ class Guesses:
 
     def only_counts(self, write: Write, found: Contents) -> bool:
         """Whether the code writes only figures inside the value, so that its texts were there before any task asked."""
-        figures = found.figures.difference(found.names, [write.field]) if found.texts else None
-        lines = figures and self._inspector.lines(write.authors[0] if write.authors[0].code else self._me, write.field)
-        return bool(lines) and all(
-            line.name in (figures or ()) and (line.adds_up or not line.from_arguments) for line in lines or ()
-        )
+        figures = found.figures.difference(found.names, [write.field])
+        if not (figures and found.texts):
+            return False
+        lines = self._inspector.lines(write.authors[0] if write.authors[0].code else self._me, write.field) or []
+        return bool(lines) and all(line.name in figures and (line.adds_up or not line.from_arguments) for line in lines)
 
     def _is_named(self, view: View, path: str) -> bool:
         """Whether the run's code names each attribute on the way. A shared object holds much that no run uses."""

@@ -20,6 +20,7 @@ from holdover.records import ServiceObject, Stored
 from holdover.state import code, source
 from holdover.state.pacing import Round
 from holdover.text import Match
+from holdover.trackers.instances import RunInfo
 from holdover.trackers.service_ids import RESPONSE
 
 
@@ -101,7 +102,9 @@ def _others_texts(engine: Engine, call: ModelCall, prompt: Prompt) -> list[Match
     run, settings = call.run, engine.settings
     held = {key for each in run.carried.inherited for key in each.keys}
     owned = partial(_owned, engine) if settings.private_sources or settings.public_sources else None
-    matches = run.text.prompt(prompt, partial(_literals, engine, run), held, owned, nearby=partial(_nearby, run))
+    matches = run.text.prompt(
+        prompt, partial(_literals, engine, run), held, owned, nearby=partial(literals_nearby, run.info)
+    )
     for owner, turn in engine.histories.others_in(call.session, run.info.stamp, prompt) if call.session else ():
         if not any(match.owner.task.includes(owner.task) for match in matches):
             matches.append(Match(owner, None, 0, turn.characters, frozenset(), turn.at))
@@ -211,9 +214,9 @@ def _literals(engine: Engine, run: Run) -> Iterator[str]:
         yield from run.views.constants(view, Round(engine.tables))
 
 
-def _nearby(run: Run) -> Iterator[str]:
+def literals_nearby(info: RunInfo) -> Iterator[str]:
     """The strings in the modules that built and started the run."""
-    for file in {site[0] for site in (run.info.instance.built, run.info.stamp.site) if site}:
+    for file in {site[0] for site in (info.instance.built, info.stamp.site) if site}:
         yield from source.literals_in(file)
 
 

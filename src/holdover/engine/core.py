@@ -273,8 +273,7 @@ class Engine:
                     self._note_own_write(step, event.also_wrote, now)
                 for view in step.views:
                     written = run.views.look(view, now, activity, step.changed, own=event.was_reset)
-                    if written:
-                        self.check(run, view, written)
+                    self.check(run, view, written)
                     if event.was_reset:
                         self.check_participant(run, view, written)
             finally:

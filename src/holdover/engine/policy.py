@@ -13,7 +13,7 @@ from holdover.contract.model import Contract, Settings
 from holdover.engine.sides import side, where
 from holdover.owners import Task
 from holdover.recent import Recent
-from holdover.records import FLOWS, Finding, Kind, Lowered, Reason, Record, Severity, Unchecked
+from holdover.records import FLOWS, Finding, Kind, Lowered, Reason, Record, Severity, Unchecked, Waste
 from holdover.state.source import shown_line
 from holdover.trackers.instances import RunInfo
 
@@ -43,6 +43,10 @@ class Verdict(Struct, eq=False):
     allowed: dict[str, str] = {}  # path: the exception's glob
     unchecked: dict[Unchecked, None] = {}
     wasted: dict[tuple[Kind, str], int] = {}
+
+    @property
+    def waste(self) -> tuple[Waste, ...]:
+        return tuple([Waste(kind, cause, tokens) for (kind, cause), tokens in self.wasted.items()])
 
     def permits(self, other: Task) -> bool:
         """Whether the contract lets this run have what is another task's."""

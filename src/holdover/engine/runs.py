@@ -11,7 +11,7 @@ from holdover.checks.carried_state import CarriedState
 from holdover.checks.replans import Plans
 from holdover.engine.policy import Verdict
 from holdover.engine.sides import task_name, where
-from holdover.records import Outcome, ResetRecord, RunRecord, Waste
+from holdover.records import Outcome, ResetRecord, RunRecord
 from holdover.state.fingerprint import Fingerprint
 from holdover.state.snapshots import Snapshot
 from holdover.text import Reader
@@ -88,7 +88,7 @@ class Run(Struct, eq=False):
             shared_executors=tuple(start.shared_executors) if start else (),
             unchecked=tuple(verdict.unchecked),
             model_calls=self.model_calls,
-            wasted=tuple([Waste(kind, cause, tokens) for (kind, cause), tokens in verdict.wasted.items()]),
+            wasted=verdict.waste,
             replans=self.plans.number - self.first_plan if self.plans else 0,
             replan_calls=tuple(self.plans.calls[self.first_call :]) if self.plans else (),
             graph=instance.draw() if instance.draw and drawn else None,

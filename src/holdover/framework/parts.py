@@ -23,10 +23,10 @@ def named(*groups: object) -> dict[Hashable, Any]:
     fields: dict[Hashable, Any] = {}
     inert = []
     for group in groups:
-        for part in group if type(group) is list or type(group) is tuple else () if group is None else (group,):
+        for part in group if type(group) is list or type(group) is tuple else (group,):
             if code.class_name(type(part)) == "FunctionTool" and _is_only_its_function(part):
                 part = part.func
-                _claim(part.__module__ or "__main__")
+                _claim(part.__module__)
                 if reach.is_inert(part):  # as most tools are, and an agent may have dozens
                     inert.append(part.__code__)
                     continue
@@ -57,13 +57,13 @@ def name_of(part: Any) -> str:
 
 def function(value: object) -> dict[Hashable, Any]:
     if type(value) is FunctionType:
-        _claim(value.__module__ or "__main__")
+        _claim(value.__module__)
     return {shapes.WHOLE: value}
 
 
 @lru_cache(maxsize=1024)
-def _claim(module: str) -> None:
-    if not module.startswith("agent_framework"):
+def _claim(module: str | None) -> None:
+    if module and not module.startswith("agent_framework"):
         code.claim(module)
 
 

@@ -129,8 +129,7 @@ class Watched:
         verdict = self.run.verdict
         if verdict.blocks and (store := self.wiring.engine.store):
             store.cannot_wait(self.run)
-        if verdict.outbox:
-            self.deliver()
+        self.deliver()
         if verdict.blocked:
             raise LeakError(verdict.blocked)
 

@@ -8,8 +8,6 @@ from holdover.outputs.facts import details, facts, headline, source_lines
 from holdover.outputs.words import counted, first_few, printable
 from holdover.records import Reason, Record, Unchecked
 
-__all__ = ["allow_hint", "block", "blocks", "unchecked_lines"]
-
 # Worst first: a list that is cut short must not lose a fault to what is only put off.
 _UNREAD: dict[Reason, str] = {
     "error": "holdover failed, and its log says how",

@@ -85,19 +85,14 @@ def _read(
 
 
 def _changed(collection: object, tables: Tables, filing: bool) -> list[list[Any]]:
-    shape = _shape(collection)
+    shape = shape_of(type(collection)).for_value(collection)
     if not shape.chunks or shape.form == Form.BUFFER or (filing and shape.form == Form.MAPPING):
         return []
     return [next(shape.chunks(collection, first, width), []) for first, width in tables.changes(id(collection))]
 
 
-def _shape(item: object) -> Shape:
-    shape = shape_of(type(item))
-    return shape.instead[1] if shape.instead and shape.instead[0](item) else shape
-
-
 def _parts(item: Any, under: str, named: bool, filing: bool, room: int, found: Contents) -> list[_Item]:
-    shape = _shape(item)
+    shape = shape_of(type(item)).for_value(item)
     found.unreadable |= shape.form == Form.OPAQUE
     found.messages += shape.read_messages is not None
     if shape.read_data or shape.form == Form.VALUE:

@@ -101,8 +101,7 @@ class Walk(Struct, eq=False):
     def digest(self, value: Any, shape: Shape, depth: int = 0) -> int:
         form = shape.form
         if form >= Form.SEQUENCE:
-            if shape.instead and shape.instead[0](value):
-                shape = shape.instead[1]
+            shape = shape.for_value(value)
             if type(value) is list and value and (known := self._of_list(value, depth)) is not None:
                 return known
             if type(value) is dict and (known := simple(value)) is not None:

@@ -119,9 +119,9 @@ class Tables:
 
     def find(self, address: int, probe: Probe) -> Table | None:
         states = self.known[address] = self.known.pop(address)
-        table = states.get(probe)
-        if table and len(states) > 1:
-            states[probe] = states.pop(probe)
+        table = states.pop(probe, None)
+        if table:
+            states[probe] = table
         return table
 
     def changes(self, address: int) -> list[tuple[int, int]]:
@@ -140,7 +140,8 @@ class Tables:
         table.eager = eager_credit(table.work) * eager
         table.complete = not table.unread
         table.credit = min(table.work, BUDGET) * (len(self.known) % 16) // 16  # so that their turns are spread out
-        states = self.known[address] = self.known.get(address, {}) | {probe: table}
+        states = self.known.setdefault(address, {})
+        states[probe] = table
         if len(states) > _MOST_STATES:
             del states[next(iter(states))]
         if len(self.known) > _MOST_TABLES:

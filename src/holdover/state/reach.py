@@ -72,7 +72,7 @@ def shape_for(cls: type) -> Shape | None:
 
 
 def is_inert(function: FunctionType) -> bool:
-    found = _functions.get(id(function.__code__)) or of_function(function)
+    found = of_function(function)
     return found.program and not (found.reaches or function.__closure__ or function.__dict__)
 
 

@@ -55,6 +55,9 @@ class Shape:
     weak: bool = False
     lacks: set[str] | None = None  # fields that it should have, and that some instance did not
 
+    def for_value(self, value: object) -> "Shape":
+        return self.instead[1] if self.instead and self.instead[0](value) else self
+
 
 RESOURCE = Shape(Form.RESOURCE)
 

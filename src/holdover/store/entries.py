@@ -15,14 +15,13 @@ EntryKind = Kind | Literal["turn", "issued", "chosen"]
 
 _TAG_BYTES = 12
 _MASK = privacy.secret("masks of entries")
-_tagged = blake2b(key=privacy.secret("tags of entries"), digest_size=_TAG_BYTES)
 
 
 class Keys:
     """One family of keys. The same bytes give unrelated keys in two families."""
 
-    def __init__(self, family: str) -> None:
-        self._copy = blake2b(key=privacy.secret(family), digest_size=KEY_BYTES).copy
+    def __init__(self, family: str, size: int = KEY_BYTES) -> None:
+        self._copy = blake2b(key=privacy.secret(family), digest_size=size).copy
 
     def of(self, data: bytes) -> bytes:
         hasher = self._copy()
@@ -35,6 +34,7 @@ class Keys:
 
 SEEDS, WHOLES, LINES = Keys("seeds"), Keys("whole texts"), Keys("public lines")
 LEDGERS, SESSIONS, TURNS, SERVICE_IDS = Keys("ledgers"), Keys("sessions"), Keys("turns"), Keys("service ids")
+_TAGS = Keys("tags of entries", _TAG_BYTES)
 
 
 class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -66,7 +66,7 @@ _encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(Entry).decode
 def sealed(entry: Entry) -> bytes:
     """A keyed digest of the entry, and then the entry under a mask that is made from that digest and the key."""
     plain = _encode(entry)
-    tag = _tag(plain)
+    tag = _TAGS.of(plain)
     return ENTRY + tag + _masked(plain, tag)
 
 
@@ -74,15 +74,9 @@ def opened(value: bytes) -> Entry:
     """Raises ValueError if it was not sealed with this key."""
     tag = value[1 : 1 + _TAG_BYTES]
     plain = _masked(value[1 + _TAG_BYTES :], tag)
-    if not compare_digest(tag, _tag(plain)):
+    if not compare_digest(tag, _TAGS.of(plain)):
         raise ValueError("damaged entry")
     return _decode(plain)
-
-
-def _tag(plain: bytes) -> bytes:
-    hasher = _tagged.copy()
-    hasher.update(plain)
-    return hasher.digest()
 
 
 def _masked(data: bytes, tag: bytes) -> bytes:

@@ -8,7 +8,7 @@ from holdover.checks import flows
 from holdover.checks.evidence import Evidence
 from holdover.engine.core import Engine
 from holdover.health import guarded
-from holdover.records import RunRecord, Waste
+from holdover.records import RunRecord
 from holdover.store.looks import Account, Look
 from holdover.text import Match, words
 from holdover.text.page import sentences
@@ -72,6 +72,5 @@ def release(engine: Engine, account: Account, record: RunRecord | None, *, check
         engine.policy.could_not_check(verdict, "store")
     if record:
         start = "unchecked" if verdict.unchecked and record.start == "clean" else record.start
-        wasted = tuple([Waste(kind, cause, tokens) for (kind, cause), tokens in verdict.wasted.items()])
         unchecked, allowed = tuple(verdict.unchecked), tuple(verdict.allowed.values())
-        verdict.outbox.append(replace(record, start=start, unchecked=unchecked, allowed=allowed, wasted=wasted))
+        verdict.outbox.append(replace(record, start=start, unchecked=unchecked, allowed=allowed, wasted=verdict.waste))

@@ -1,12 +1,11 @@
 """Puts the entries that a look-up has fetched in a text index of their own, and searches that as any other."""
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 
 from msgspec import Struct
 
-from holdover.state import source
+from holdover.engine.calls import literals_nearby
 from holdover.store import samples
 from holdover.store.context import Context
 from holdover.store.entries import Entry
@@ -75,7 +74,8 @@ def scored(look: Look, searched: Searched, texts: list[Text], fetched: Fetched, 
         tables.public.add(public[at : at + _LINES_AT_ONCE])
 
     search = Search(tables, own, shown)
-    found = search.matches(partial(iter, look.account.literals), partial(_nearby, look))
+    nearby = partial(literals_nearby, look.account.verdict.info) if look.prompt else tuple
+    found = search.matches(partial(iter, look.account.literals), nearby)
     look.matches += [match for match in found if not (look.relayed and match.speaker)]
     if search.striking:
         context.struck.update(name for name, origin in origins.items() if origin.met)
@@ -123,9 +123,3 @@ def _shelved(
     for ledger in ledgers.values():
         ledger.origins = replayed | ledger.origins
     return origins
-
-
-def _nearby(look: Look) -> Iterator[str]:
-    info = look.account.verdict.info
-    for file in {site[0] for site in (info.instance.built, info.stamp.site) if site and look.prompt}:
-        yield from source.literals_in(file)

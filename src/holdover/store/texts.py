@@ -12,7 +12,7 @@ from holdover.store.looks import Look
 from holdover.store.scoring import Fetched, Text, scored
 from holdover.store.server import KEY_BYTES
 from holdover.text import score, words
-from holdover.text.page import content
+from holdover.text.page import content, in_order
 from holdover.text.search import Searched
 
 _MOST_OWNERS, _MOST_LINES = 4, 2_000
@@ -29,7 +29,7 @@ class TextCheck:
 
     def _read(self) -> Iterator[Text]:
         allowance = self._look.tables.allowance()
-        for each in sorted(self._searched.shown, key=lambda each: (each.piece.is_reference, len(each.text))):
+        for each in in_order(self._searched.shown):
             if each.piece.form == "other":
                 continue
             lines, known = [allowance.take(content(each.text, each.piece))], set[int]()

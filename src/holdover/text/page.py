@@ -50,6 +50,11 @@ def content(text: str, piece: Piece) -> str:
     return text.removeprefix(piece.tool) if piece.tool and piece.form == "call" else text
 
 
+def in_order(shown: list[Shown]) -> list[Shown]:
+    """Documents come last. If any text is cut off, let it be the longest of them."""
+    return sorted(shown, key=lambda each: (each.piece.is_reference, len(each.text)))
+
+
 def sentences(lines: list[str]) -> int:
     """A clock or a name in each prompt says nothing of what else its source may show."""
     return sum(map(_SENTENCE.__lt__, map(len, lines)))
@@ -58,8 +63,7 @@ def sentences(lines: list[str]) -> int:
 class Page:
     def __init__(self, tables: Tables, shown: list[Shown]) -> None:
         self._tables = tables
-        # Documents come last. If any text is cut off, let it be the longest of them.
-        self.shown = sorted(shown, key=lambda each: (each.piece.is_reference, len(each.text)))
+        self.shown = in_order(shown)
         self._lines: list[str] = []
         self._places: list[Shown] = []  # of each line
         self._public: set[int] = set()
