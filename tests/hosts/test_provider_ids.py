@@ -98,3 +98,19 @@ async def test_a_memory_providers_user(watch, db, build, users, tenant, severity
         with holdover.scope(tenant=tenant):
             await agent_with(build(db, shared, user)).run(text)
     assert [each.severity for each in watch.findings + watch.notes if each.kind == "prompt-leak"] == [severity]
+
+
+def test_building_a_provider_does_not_hash_its_class(watch):
+    hashed = []
+
+    class Counting(type(ContextProvider)):
+        def __hash__(cls):
+            hashed.append(cls)
+            return 1
+
+    class Notes(ContextProvider, metaclass=Counting):
+        pass
+
+    hashed.clear()
+    Notes("notes"), Notes("notes")
+    assert hashed == []

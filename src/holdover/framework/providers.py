@@ -35,18 +35,20 @@ class Providers:
 
     def __init__(self) -> None:
         self.known: WeakKeyDictionary[Node, _Provider] = WeakKeyDictionary()
-        self._without_ids: WeakSet[type] = WeakSet()
+        self._without_ids: WeakSet[Node] = WeakSet()  # classes, by identity: hashing one would call its metaclass
 
     @guarded
     def built(self, engine: Engine, provider: object) -> None:
         cls = type(provider)
-        if cls in self._without_ids:  # the framework makes a history provider in each new agent's first run
+        with engine.lock:
+            node = engine.nodes.of(cls)
+        if node in self._without_ids:  # the framework makes a history provider in each new agent's first run
             return
         makers = [
             made for base in code.class_mro(cls) if type(made := code.class_dict(base).get("__init__")) is FunctionType
         ]
         if all(_IDS.isdisjoint(code.names(each.__code__).stored_attributes) for each in makers):
-            self._without_ids.add(cls)
+            self._without_ids.add(node)
             return
         spelled = [
             value for each in makers for value in (*(each.__defaults__ or ()), *(each.__kwdefaults__ or {}).values())

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from math import log2
 from struct import pack
 
@@ -95,8 +96,9 @@ class Rarity:
 
     def bits(self, words: Sequence[bytes], ids: Sequence[int], owners: bytes) -> Iterator[float]:
         """The surprisal of each word after the two before it. What their owner has said, `owners`, is left out."""
-        while self._uncounted:
-            self._count(self._uncounted.popleft())
+        with suppress(IndexError):  # the store's thread scores too, and may take the last one
+            while self._uncounted:
+                self._count(self._uncounted.popleft())
         new, old = self._new.get, self._old.get
 
         def others(*gram: int) -> int:
