@@ -40,6 +40,15 @@ def test_a_stream_is_stopped_within_the_first_words_of_a_leak(index, size, befor
     assert len(opening) < Run(index).streams(opening + secret, size) < len(opening) + 90
 
 
+@pytest.mark.parametrize("length", range(1_960, 2_010, 4))
+def test_a_leak_that_begins_just_before_a_long_stream_is_cut_is_stopped_as_soon(index, length):
+    secret = f"{SECRET} {OTHER} {POLICY}"
+    Run(index, secret)
+    opening = f"{filler(1_000)[:length]}\n"
+
+    assert len(opening) < Run(index).streams(opening + secret, 1) < len(opening) + 90
+
+
 def test_the_last_word_of_a_stream_is_checked_when_it_ends(index):
     Run(index, "ann@exampleorg")
 

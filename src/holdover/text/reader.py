@@ -224,7 +224,7 @@ class Reader:
         found = self._search(shown, literals, nearby, publish=publish)
         for each in shown:
             if publish and not each.matched:
-                self._tables.public.add(openings(each.text))
+                self._tables.public.add(openings(each.text, ended=not partial))
         return [replace(match, at=0) for match in found]
 
     def close(self) -> None:

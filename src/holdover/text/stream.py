@@ -61,7 +61,9 @@ class Stream:
         return text if doubted else ""
 
 
-def openings(text: str) -> list[int]:
+def openings(text: str, *, ended: bool) -> list[int]:
+    """Of a stream that goes on, the lines that begin in the overlap wait: they may turn out to be a leak."""
+    text = text if ended else text[: _OPENING - _OVERLAP]
     return [_opening(line) for line in words.lines(text) if len(line) > _OPENING]
 
 
